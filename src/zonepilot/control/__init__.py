@@ -1,0 +1,1 @@
+"""Numeric controllers and the whole-episode optimum."""

@@ -1,0 +1,18 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+
+
+def freeze(instance: Any, dtype: type, *fields: str) -> None:
+    """Replace fields of a frozen dataclass with read-only copies, so that nobody can rewrite a past step."""
+    for field in fields:
+        value = getattr(instance, field)
+        if value is not None:
+            array: NDArray[Any] = np.array(value, dtype=dtype)
+            array.flags.writeable = False
+            object.__setattr__(instance, field, array)

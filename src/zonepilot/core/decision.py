@@ -1,0 +1,79 @@
+"""What a controller answers, and what came of it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from zonepilot.core.arrays import Bools, Floats, freeze
+from zonepilot.core.comfort import Comfort
+from zonepilot.core.observation import Observation
+
+Source = Literal["guard", "fallback", "repaired", "model"]
+SOURCES: tuple[Source, ...] = ("guard", "fallback", "repaired", "model")  # in order of precedence
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Action:
+    """Valves (-1 is full cooling, 1 full heating) or both setpoints, as the site takes them.
+
+    A zone marked in `released` is left to the building.
+    """
+
+    valve: Floats | None = None
+    heating_setpoint_c: Floats | None = None
+    cooling_setpoint_c: Floats | None = None
+    released: Bools | None = None
+
+    def __post_init__(self) -> None:
+        freeze(self, float, "valve", "heating_setpoint_c", "cooling_setpoint_c")
+        freeze(self, bool, "released")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Decision:
+    """An action, with who chose it and why for each zone. `trace` is any JSON, and goes into the record.
+
+    With no `sources`, the controller itself chose for every zone, which counts as `model`.
+    """
+
+    action: Action
+    sources: tuple[Source, ...] = ()
+    reasons: tuple[str, ...] = ()
+    trace: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def source(self) -> Source:
+        """The one source under which the whole step is counted."""
+        return next((source for source in SOURCES if source in self.sources), "model")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outcome:
+    """A plant's account of one step.
+
+    `effort` is the share of rated power used; for valves it may be left out, and is then mean|a|.
+    `comfort` is the band that scores the step, where that is not the one the controller saw.
+    """
+
+    applied: Action
+    observation: Observation
+    effort: float | None = None
+    energy_kwh: float | None = None
+    comfort: Comfort | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Transition:
+    """One whole step. `comfort` is the band that scored it."""
+
+    observation: Observation
+    decision: Decision
+    applied: Action
+    next_observation: Observation
+    comfort: Comfort
+    reward: float | None
+    energy_kwh: float | None = None
+    decision_s: float = 0.0
+
+    @property
+    def proposed(self) -> Action:
+        return self.decision.action

@@ -1,0 +1,69 @@
+"""What a plant tells a controller. What a site does not measure is None, never zero."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from zonepilot.core.arrays import Bools, Floats, freeze
+from zonepilot.core.comfort import Comfort
+
+Actuation = Literal["valve", "setpoint"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """What stays the same through a run. Every per-zone array follows the order of `zones`."""
+
+    name: str
+    zones: tuple[str, ...]
+    actuation: Actuation = "valve"
+    step_s: float = 3600.0
+    climate: str | None = None
+    city: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "zones", tuple(self.zones))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weather:
+    outdoor_temp_c: float | None = None
+    ghi_w_m2: float | None = None
+    ground_temp_c: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outlook:
+    """The steps to come: item 0 is what the next observation will say. Either part may be empty."""
+
+    weather: tuple[Weather, ...] = ()
+    comfort: tuple[Comfort, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Observation:
+    """The state at the start of a step. `comfort` is the band to be in when the step ends.
+
+    `time` is the site's clock. `valid` is absent where the plant does not judge its readings.
+    """
+
+    step: int
+    time: datetime
+    zone_temp_c: Floats
+    comfort: Comfort
+    valid: Bools | None = None
+    weather: Weather = Weather()
+    occupant_power_w: float | None = None
+    outlook: Outlook | None = None
+
+    def __post_init__(self) -> None:
+        freeze(self, float, "zone_temp_c")
+        freeze(self, bool, "valid")
+
+    @property
+    def usable(self) -> Bools:
+        """The zones whose reading is finite and not marked invalid."""
+        finite = np.isfinite(self.zone_temp_c)
+        return finite if self.valid is None else finite & self.valid

@@ -1,0 +1,1 @@
+"""Expert demonstrations: their store, the encoders, and selection."""

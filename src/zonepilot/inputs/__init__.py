@@ -1,0 +1,1 @@
+"""The built-in catalogue, and the readers of building and weather files."""

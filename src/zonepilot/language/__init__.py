@@ -1,0 +1,1 @@
+"""The language controller: translators, prompts, the online buffer and the reply parser."""

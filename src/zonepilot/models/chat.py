@@ -1,0 +1,95 @@
+"""The seam between the language controller and any chat model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+Role = Literal["system", "user", "assistant"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    role: Role
+    content: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberList:
+    """A reply such as `Actions: [12, -5]`: the label, then `count` numbers in `low..high`."""
+
+    count: int
+    low: int
+    high: int
+    decimals: int = 0
+    label: str = "Actions:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonSchema:
+    """A reply that is one JSON value. A back end may enforce less than the whole schema."""
+
+    name: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatRequest:
+    """`draft` is a guess at the reply, which may speed a model up and never changes its answer.
+
+    `seed` is for back ends that sample in process.
+    """
+
+    messages: tuple[Message, ...]
+    shape: NumberList | JsonSchema
+    draft: str | None = None
+    timeout_s: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What is unknown is None. Cached and reasoning tokens are parts of the two totals."""
+
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatReply:
+    """`text` is the answer alone, never separate reasoning.
+
+    No action is taken when `finish_reason` is `length`, `refusal` or `content_filter`.
+    `model` is the name or version that the back end reports.
+    """
+
+    text: str
+    finish_reason: str = "stop"
+    usage: Usage = Usage()
+    model: str | None = None
+
+
+class ChatModel(Protocol):
+    @property
+    def context_tokens(self) -> int | None:
+        """The most tokens that a prompt and its reply may take together, where known."""
+
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        """The prompt's length, exact or estimated, without asking the model."""
+
+    def complete(self, request: ChatRequest) -> ChatReply:
+        """Answer. An `OSError` (`TimeoutError`, `ConnectionError`) fails this call; others end the run."""
+
+
+class CallFailedError(OSError):
+    """This call gave no reply, but the next one may."""
+
+
+class PromptTooLongError(CallFailedError):
+    """The server refused the prompt for its length, or cut it. `usage` is what the attempt consumed."""
+
+    def __init__(self, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage

@@ -1,0 +1,1 @@
+"""Thermal networks, their exact time steps, and weather series."""

@@ -1,0 +1,1 @@
+"""What a controller drives: the simulator, and its Gymnasium face."""

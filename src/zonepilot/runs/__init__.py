@@ -1,0 +1,1 @@
+"""A run: assembly from settings, the loop, the record and the scores."""
