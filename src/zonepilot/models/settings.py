@@ -1,37 +1,61 @@
-from typing import Literal
+import re
+from typing import Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
+from zonepilot.core.errors import InputError
+from zonepilot.core.names import suggest
 from zonepilot.core.section import Section
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+_SERVER_KINDS = ("openai", "ollama")
+_KINDS = ("hf", *_SERVER_KINDS)
+_FORMS = "hf:NAME, openai:NAME, ollama:NAME or manual"
 
 
 class ChatSettings(Section):
     """How the model is asked. What is unset is left to the model or its server."""
 
-    temperature: float | None = Field(None, ge=0, le=2)
+    temperature: float | None = Field(default=None, ge=0, le=2)
     """Sampling temperature. Unset, `hf:` and `ollama:` use 0, and other servers their own default."""
     reasoning_effort: str | None = None
     """Passed to a server as it is, such as `low`."""
-    max_tokens: int | None = Field(None, ge=1)
-    """The cap on a reply, reasoning included."""
-    context_tokens: int | None = Field(None, ge=64)
+    max_tokens: int | None = Field(default=None, ge=1)
+    """The cap on a reply, reasoning included. Unset, a server is asked for at most 8192."""
+    context_tokens: int | None = Field(default=None, ge=64)
     """The model's context size, where the back end cannot know it."""
-    timeout_s: float = Field(120, gt=0)
-    """The longest wait for one reply."""
-    retries: int = Field(4, ge=0, le=20)
+    timeout_s: float = Field(default=120, gt=0)
+    """The longest wait for one reply, retries included."""
+    retries: int = Field(default=4, ge=0, le=20)
     """Further tries after a busy or unreachable server."""
     api_key_env: str | None = None
     """The name of the environment variable that holds the server's key."""
-    prompt_usd_per_million: float | None = Field(None, ge=0)
+    prompt_usd_per_million: float | None = Field(default=None, ge=0)
     """The price of prompt tokens, for a model that the price table lacks."""
-    completion_usd_per_million: float | None = Field(None, ge=0)
+    completion_usd_per_million: float | None = Field(default=None, ge=0)
     """The price of completion tokens, likewise."""
     device: str | None = None
     """The PyTorch device for `hf:`. Unset, a GPU where there is one."""
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     """The precision for `hf:`. Unset, bfloat16 on hardware that has it, else float32."""
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable_name(cls, name: str | None) -> str | None:
+        # Capitals only: many keys are valid identifiers, and settings are stored in the run record.
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise InputError(
+                "chat.api_key_env takes the name of an environment variable, in capitals, "
+                "such as MY_API_KEY. Put the key itself in that variable."
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Self:
+        if (self.prompt_usd_per_million is None) != (self.completion_usd_per_million is None):
+            raise InputError("Set both chat.prompt_usd_per_million and chat.completion_usd_per_million.")
+        return self
 
 
 class ModelSettings(Section):
@@ -39,6 +63,54 @@ class ModelSettings(Section):
     """`hf:NAME`, `hf:FOLDER`, `openai:NAME`, `ollama:NAME` or `manual`."""
     base_url: str | None = None
     """The server's address, for `openai:` and `ollama:`."""
-    max_cost: float | None = Field(None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
     """Stop before the model's cost passes this many US dollars."""
     chat: ChatSettings = ChatSettings()
+
+    @field_validator("model")
+    @classmethod
+    def _normalise_model(cls, model: str) -> str:
+        prefix, colon, name = (part.strip() for part in model.partition(":"))
+        kind = prefix.casefold()
+        if kind == "manual" and not name:
+            return kind
+        if kind == "manual":
+            raise InputError("The manual model takes no name. Write manual.")
+        if kind in _KINDS and name:
+            return f"{kind}:{name}"
+        if kind in _KINDS:
+            raise InputError(f"The model has no name. Write {kind}:NAME.")
+        if colon:
+            raise InputError(f"Unknown model prefix {prefix!r}. {suggest(prefix, _KINDS)}")
+        raise InputError(f"The model {model!r} does not say where it runs. Write {_FORMS}.")
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_base_url(cls, url: str | None) -> str | None:
+        # No message repeats the address, which may hold a key.
+        if url is None:
+            return None
+        if not _is_web_address(url):
+            raise InputError("base_url must be an http(s) address, such as http://localhost:8000/v1.")
+        if "@" in urlsplit(url).netloc or "?" in url or "#" in url:
+            raise InputError(
+                "base_url is stored with the run, so it cannot hold credentials, a query or a fragment. "
+                "Put a key in an environment variable, and name that in chat.api_key_env."
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _check_base_url_is_used(self) -> Self:
+        if self.base_url is not None and self.model.partition(":")[0] not in _SERVER_KINDS:
+            raise InputError("base_url needs a model on a server. Set model to openai:NAME or ollama:NAME.")
+        return self
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        reachable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    # URL parsers disagree about which host these characters leave.
+    return reachable and url.isprintable() and " " not in url and "\\" not in url
