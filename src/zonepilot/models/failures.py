@@ -1,0 +1,126 @@
+"""What a server's error means. Statuses alone do not say, and every vendor words its body differently."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum, auto
+from typing import Any
+
+from zonepilot.core.text import one_line
+
+MAX_QUOTE_CHARS = 300
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) is too long|input token count"
+    r"|input tokens exceed|maximum model length|model takes at most",
+    re.IGNORECASE,
+)
+_CONTEXT_SIZE = re.compile(
+    r"(?:context (?:length|size|window)(?: is(?: only)?| of)?|model length of|configured limit of"
+    r"|tokens allowed|tokens >|model takes at most) \(?(\d[\d,]{1,10})",
+    re.IGNORECASE,
+)
+_ABOUT_KEY = re.compile(r"api[ _]key", re.IGNORECASE)
+_ABOUT_QUOTA = re.compile(r"credit balance", re.IGNORECASE)
+_ABOUT_CAP = re.compile(r"max_(completion_)?tokens|in the completion|output tokens")
+_ABOUT_SCHEMA = re.compile(r"response_format|json_schema")
+
+
+class Cause(Enum):
+    BUSY = auto()  # worth another try after a wait
+    PASSING = auto()  # this call is lost, and the next may not be
+    TOO_LONG = auto()
+    KEY = auto()
+    QUOTA = auto()
+    NOT_FOUND = auto()
+    REDIRECT = auto()
+    REJECTED = auto()  # this request will never be taken as it is
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """`detail` is one bounded line that holds no key."""
+
+    cause: Cause
+    detail: str
+    retry_after_s: float | None = None
+    context_tokens: int | None = None
+    about_cap: bool = False
+
+
+def read_failure(status: int, body: object, headers: Mapping[str, str], key: str | None) -> Failure:
+    error = _error_object(body)
+    message = str(error.get("message") or error.get("detail") or json.dumps(error))
+    codes = f"{error.get('type')} {error.get('code')}"
+    # A gateway that has already sent 200 puts the real status in the body.
+    code = error.get("code")
+    meant_status = code if status == 200 and isinstance(code, int) and code >= 400 else status
+    cause = _cause(meant_status, codes, message)
+    return Failure(
+        cause=cause,
+        detail=f"HTTP {status}: {quote(message, key) or 'no message'}",
+        retry_after_s=_retry_after_s(headers),
+        context_tokens=_context_tokens(error, message) if cause is Cause.TOO_LONG else None,
+        about_cap=bool(_ABOUT_CAP.search(message)),
+    )
+
+
+def quote(text: str, key: str | None) -> str:
+    """A server's words as one short line of plain text. The key goes first, so that no half of it stays."""
+    return one_line(text.replace(key, "[key]") if key else text, MAX_QUOTE_CHARS)
+
+
+def _error_object(body: object) -> dict[str, Any]:
+    if isinstance(body, list) and body:  # Gemini
+        body = body[0]
+    if isinstance(body, dict) and body.get("error"):
+        body = body["error"]
+    return body if isinstance(body, dict) else {"message": str(body or " ")}
+
+
+def _cause(status: int, codes: str, message: str) -> Cause:
+    if 300 <= status < 400:
+        return Cause.REDIRECT
+    if status in (401, 403) or (status == 400 and _ABOUT_KEY.search(message)):  # Gemini answers 400
+        return Cause.KEY
+    if status == 402 or "insufficient_quota" in codes or _ABOUT_QUOTA.search(message):
+        return Cause.QUOTA
+    if status == 404:
+        return Cause.NOT_FOUND
+    if status in (408, 409, 429):
+        return Cause.BUSY
+    # Some llama-server versions answer 500 to a long prompt or to a schema.
+    if status == 413 or _TOO_LONG.search(f"{codes} {message}"):
+        return Cause.TOO_LONG
+    if status >= 500:
+        return Cause.REJECTED if _ABOUT_SCHEMA.search(message) else Cause.BUSY
+    if status < 300 or "content_filter" in codes or "invalid_prompt" in codes:
+        return Cause.PASSING
+    return Cause.REJECTED
+
+
+def _context_tokens(error: dict[str, Any], message: str) -> int | None:
+    size = error.get("n_ctx")  # llama-server
+    if not isinstance(size, int):
+        match = _CONTEXT_SIZE.search(message)
+        size = int(match[1].replace(",", "")) if match else 0
+    return size if size > 0 else None
+
+
+def _retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            wait_s = float(headers.get(name, "")) / per_second
+        except ValueError:
+            continue
+        if 0 <= wait_s < math.inf:
+            return wait_s
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0.0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,50 @@
+"""What a call to a server cost, from the user's own prices or the offline table in genai-prices."""
+
+from dataclasses import dataclass
+
+import genai_prices
+
+from zonepilot.models.chat import Usage
+from zonepilot.models.profiles import Profile
+from zonepilot.models.settings import ChatSettings
+
+
+@dataclass(frozen=True)
+class Prices:
+    profile: Profile
+    name: str
+    settings: ChatSettings
+
+    @property
+    def known(self) -> bool:
+        return self.cost_usd(Usage(prompt_tokens=1, completion_tokens=1)) is not None
+
+    def cost_usd(self, usage: Usage, reported_name: str | None = None) -> float | None:
+        """None when the price or the token counts are unknown."""
+        prompt_price = self.settings.prompt_usd_per_million
+        completion_price = self.settings.completion_usd_per_million
+        if prompt_price is None and self.profile.provider == "ollama":
+            return 0.0
+        if usage.prompt_tokens is None or usage.completion_tokens is None:
+            return None
+        if prompt_price is not None and completion_price is not None:
+            return (usage.prompt_tokens * prompt_price + usage.completion_tokens * completion_price) / 1e6
+        tokens = genai_prices.Usage(
+            input_tokens=usage.prompt_tokens,
+            cache_read_tokens=min(usage.cached_tokens or 0, usage.prompt_tokens),
+            output_tokens=usage.completion_tokens,
+        )
+        # The name that was asked for may be an alias or, on Azure, a deployment of any model.
+        cost = self._look_up(tokens, reported_name) if reported_name else None
+        return self._look_up(tokens, self.name) if cost is None else cost
+
+    def _look_up(self, tokens: genai_prices.Usage, name: str) -> float | None:
+        name = name.removeprefix("models/")  # as Gemini lists them
+        try:
+            if self.profile.provider:
+                price = genai_prices.calc_price(tokens, name, provider_id=self.profile.provider)
+            else:
+                price = genai_prices.calc_price(tokens, name, provider_api_url=self.profile.base_url)
+        except LookupError:
+            return None
+        return float(price.total_price)

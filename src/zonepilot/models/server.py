@@ -1,0 +1,178 @@
+"""A chat model behind an OpenAI-compatible server, hosted or local."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from zonepilot.core.errors import InputError, RunError
+from zonepilot.models.chat import (
+    CallFailedError,
+    ChatReply,
+    ChatRequest,
+    JsonSchema,
+    Message,
+    PromptTooLongError,
+    Usage,
+)
+from zonepilot.models.connection import Connection
+from zonepilot.models.estimate import estimate_tokens, fewest_tokens
+from zonepilot.models.failures import Cause, Failure
+from zonepilot.models.portable import portable_schema
+from zonepilot.models.prices import Prices
+from zonepilot.models.profiles import OPENAI_URL, ServerKind, find_profile, read_key
+from zonepilot.models.settings import ChatSettings
+
+DEFAULT_MAX_TOKENS = 8192  # room for reasoning, which counts against the cap
+
+# A server that counts less than this share of the fewest tokens possible has not read the whole prompt.
+_CUT_SHARE = 0.8
+
+
+class ServerModel:
+    """Only `complete` makes requests, and only it and `prepare` need a key."""
+
+    def __init__(self, kind: ServerKind, name: str, base_url: str | None, settings: ChatSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._profile = find_profile(kind, base_url, settings.api_key_env)
+        self._assumes_openai = kind == "openai" and base_url is None
+        self._prices = Prices(self._profile, name, settings)
+        self._connection: Connection | None = None
+        self._context_tokens = settings.context_tokens
+        self._refused_fields: set[str] = set()
+        self._cut_to_tokens: int | None = None
+
+    @property
+    def context_tokens(self) -> int | None:
+        """The setting, lowered by what the server showed when a prompt was too long."""
+        return self._context_tokens
+
+    @property
+    def priced(self) -> bool:
+        """Whether the price is known. A reply without token counts still has no cost."""
+        return self._prices.known
+
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        return estimate_tokens(messages)
+
+    def prepare(self) -> None:
+        """Raise `InputError` if the key is missing, or the address is in doubt."""
+        self._connect()
+
+    def complete(self, request: ChatRequest) -> ChatReply:
+        """Raises `CallFailedError` when a later call may work, and `RunError` when none will."""
+        timeout_s = self._settings.timeout_s if request.timeout_s is None else request.timeout_s
+        result = self._send(request, time.monotonic() + timeout_s)
+        if isinstance(result, Failure):
+            self._learn_context(result.context_tokens)
+            raise self._error(result)
+        usage = replace(result.usage, cost_usd=self._prices.cost_usd(result.usage, result.model))
+        if self._profile.provider == "ollama":
+            self._refuse_cut_prompt(request.messages, usage)
+        return replace(result, usage=usage)
+
+    def _connect(self) -> Connection:
+        if self._connection is None:
+            # With that variable set, OPENAI_API_KEY may be another provider's key, and the user may
+            # not expect prompts to reach OpenAI. Following it would leave the address out of the record.
+            ambient_url = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
+            if self._assumes_openai and ambient_url not in ("", OPENAI_URL):
+                raise InputError(
+                    "OPENAI_BASE_URL is set, but is not followed. Give the address with --base-url, "
+                    "or unset the variable to use OpenAI."
+                )
+            self._connection = Connection(self._profile, read_key(self._profile), self._settings.retries)
+        return self._connection
+
+    def _send(self, request: ChatRequest, deadline: float) -> ChatReply | Failure:
+        """Drop the fields that the user did not ask for, one by one, until the server takes the rest."""
+        body = self._body(request)
+        refused = set(self._refused_fields)
+        while True:
+            sent = {field: value for field, value in body.items() if field not in refused}
+            result = self._connect().send(sent, deadline)
+            if isinstance(result, ChatReply):
+                self._refused_fields = refused  # only an answer shows that they were the cause
+                return result
+            field = self._suspect_field(result, sent)
+            if field is None:
+                return result
+            refused.add(field)
+
+    def _suspect_field(self, failure: Failure, sent: dict[str, Any]) -> str | None:
+        cap_is_ours = self._settings.max_tokens is None and self._profile.cap_field in sent
+        if failure.cause in (Cause.REJECTED, Cause.TOO_LONG) and failure.about_cap and cap_is_ours:
+            return self._profile.cap_field
+        if failure.cause is Cause.REJECTED and "response_format" in sent:
+            return "response_format"  # whatever the message: some say only "invalid argument"
+        return None
+
+    def _body(self, request: ChatRequest) -> dict[str, Any]:
+        settings, profile = self._settings, self._profile
+        body: dict[str, Any] = {
+            "model": self._name,
+            "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+            profile.cap_field: settings.max_tokens or DEFAULT_MAX_TOKENS,
+            "temperature": profile.temperature if settings.temperature is None else settings.temperature,
+            "reasoning_effort": settings.reasoning_effort,
+        }
+        if isinstance(request.shape, JsonSchema):
+            schema = portable_schema(request.shape.schema)
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": request.shape.name, "strict": True, "schema": schema},
+            }
+        return {field: value for field, value in body.items() if value is not None}
+
+    def _refuse_cut_prompt(self, messages: Sequence[Message], usage: Usage) -> None:
+        """Ollama cuts a long prompt and answers as if nothing had happened. Only its count tells."""
+        read, estimate = usage.prompt_tokens, estimate_tokens(messages)
+        if not read:
+            return
+        fewest = fewest_tokens(messages)
+        cut_again = read == self._cut_to_tokens and read < fewest
+        if read >= _CUT_SHARE * fewest and not cut_again:
+            return
+        # From a conversation it drops whole turns, and then the count says nothing of the context.
+        if sum(message.role != "system" for message in messages) == 1:
+            # It keeps half a context, or in older versions a whole one, which shows as a second cut.
+            kept_half = not cut_again and 2 * read < estimate
+            self._learn_context(2 * read - 4 if kept_half else read)  # half is reported as n / 2 + 2
+            self._cut_to_tokens = read
+        raise PromptTooLongError(
+            f"Ollama read only {read} tokens of a prompt of about {estimate}. "
+            "Restart it with a larger OLLAMA_CONTEXT_LENGTH.",
+            usage,
+        )
+
+    def _learn_context(self, tokens: int | None) -> None:
+        if tokens is not None and tokens > 0:
+            self._context_tokens = min(tokens, self._context_tokens or tokens)
+
+    def _error(self, failure: Failure) -> Exception:
+        host, key_env, detail = self._profile.host, self._profile.key_env, failure.detail
+        match failure.cause:
+            case Cause.BUSY | Cause.PASSING:
+                return CallFailedError(f"The server at {host} gave no answer ({detail}).")
+            case Cause.TOO_LONG:
+                return PromptTooLongError(f"The prompt is too long for {self._name} at {host} ({detail}).")
+            case Cause.KEY if key_env:
+                cause, fix = "refused the key", f"Check {key_env}, and that it may use {self._name}."
+            case Cause.KEY:
+                cause, fix = "wants a key", "Name the variable that holds it in chat.api_key_env."
+            case Cause.QUOTA:
+                cause, fix = "says that the quota is spent", "Add credit, then resume the run."
+            case Cause.NOT_FOUND if self._profile.provider == "ollama":
+                cause, fix = (
+                    f"did not find {self._name}",
+                    f"Run `ollama pull {self._name}`, or check --base-url.",
+                )
+            case Cause.NOT_FOUND:
+                cause, fix = f"did not find {self._name}", "Check the name, and the path in --base-url."
+            case Cause.REDIRECT:
+                cause, fix = "redirected the request", "Give the final address with --base-url."
+            case Cause.REJECTED:
+                cause, fix = "refused the request", "Check the model's name and the chat settings."
+        return RunError(f"The server at {host} {cause} ({detail}). {fix}")
