@@ -1,0 +1,70 @@
+"""A language model controls a building's heating and cooling, scored against the true optimum.
+
+The names exported here are public and stay working. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from zonepilot.core.comfort import Comfort
+from zonepilot.core.decision import Action, Decision, Outcome, Transition
+from zonepilot.core.observation import Observation, Outlook, Site, Weather
+from zonepilot.core.protocols import Controller, Plant
+from zonepilot.core.version import __version__
+from zonepilot.demos.encoders import Encoder, State
+from zonepilot.models.chat import ChatModel, ChatReply, ChatRequest, JsonSchema, Message, NumberList, Usage
+
+if TYPE_CHECKING:
+    from zonepilot.runs.execute import run
+    from zonepilot.runs.record import Run, load_run
+    from zonepilot.runs.settings import Settings
+
+__all__ = [
+    "Action",
+    "ChatModel",
+    "ChatReply",
+    "ChatRequest",
+    "Comfort",
+    "Controller",
+    "Decision",
+    "Encoder",
+    "JsonSchema",
+    "Message",
+    "NumberList",
+    "Observation",
+    "Outcome",
+    "Outlook",
+    "Plant",
+    "Run",
+    "Settings",
+    "Site",
+    "State",
+    "Transition",
+    "Usage",
+    "Weather",
+    "__version__",
+    "load_run",
+    "run",
+]
+
+# These bring in scipy and pydantic, which `zonepilot --help` has no time for.
+_LATE = {"run": "execute", "Run": "record", "load_run": "record", "Settings": "settings"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'zonepilot' has no attribute {name!r}")
+    return getattr(import_module(f"zonepilot.runs.{_LATE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+gymnasium.register(
+    "zonepilot/Building-v0",
+    entry_point="zonepilot.plants.gym:BuildingEnv",
+    vector_entry_point="zonepilot.plants.gym:BuildingVectorEnv",
+)

@@ -1,0 +1,3 @@
+from zonepilot.cli.app import main
+
+main()

@@ -1,0 +1,53 @@
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from zonepilot.cli.list import list_command
+from zonepilot.cli.prompt import prompt_command
+from zonepilot.cli.run import run_command
+from zonepilot.cli.terminal import Notices, say
+from zonepilot.core.errors import InputError, RunError
+from zonepilot.core.text import one_line
+from zonepilot.core.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run_command)
+app.command("prompt")(prompt_command)
+app.command("list")(list_command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A language model controls a building's heating and cooling, scored against the true optimum."""
+    if version or context.invoked_subcommand is None:
+        print(f"zonepilot {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main() -> None:
+    """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
+    logger = logging.getLogger("zonepilot")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(Notices())
+    logger.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = app(prog_name="zonepilot", standalone_mode=False)
+    except typer.TyperException as error:
+        say(f"Error: {one_line(error.format_message())}")
+        status = 2
+    except (InputError, RunError, OSError) as error:
+        say(f"Error: {one_line(error, 1000)}")
+        status = 2 if isinstance(error, InputError) else 1
+    sys.exit(min(status or 0, 2) if status != 130 else 1)

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+
+def list_command(
+    what: Annotated[
+        str | None,
+        typer.Argument(metavar="[KIND]", help="buildings, climates, cities or controllers. Default: all."),
+    ] = None,
+) -> None:
+    """List the built-in buildings, climates, cities and controllers."""
+    from zonepilot.core.names import match_name
+    from zonepilot.inputs import catalogue
+    from zonepilot.runs.settings import CONTROLLERS
+
+    kinds = {
+        "buildings": [
+            f"{name:<22}{len(catalogue.zone_boxes(name)):>3} zones" for name in catalogue.building_names()
+        ],
+        "climates": [f"{name:<18}{catalogue.own_city(name)}" for name in catalogue.climate_names()],
+        "cities": catalogue.city_names(),
+        "controllers": list(CONTROLLERS),
+    }
+    shown = [match_name("kind", what, kinds)] if what else list(kinds)
+    print("\n\n".join("\n  ".join([kind.capitalize(), *kinds[kind]]) for kind in shown))

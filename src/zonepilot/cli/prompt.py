@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zonepilot.cli import options
+from zonepilot.cli.terminal import say
+from zonepilot.core.errors import InputError
+from zonepilot.core.text import printable
+
+
+def prompt_command(
+    context: typer.Context,
+    building: options.Building = None,
+    weather: options.Weather = None,
+    city: options.City = None,
+    start: options.Start = None,
+    steps: options.Steps = None,
+    alpha: options.Alpha = None,
+    capacity: options.Capacity = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    preset: options.Preset = None,
+    template: options.Template = None,
+    demos: options.Demos = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    after: Annotated[
+        int,
+        typer.Option(metavar="N", min=0, help="Let PI run N steps first, so that the prompt has a history."),
+    ] = 0,
+    export_template: Annotated[
+        Path | None,
+        options.option("FILE", "Write the preset's template to a new file, to edit for --template."),
+    ] = None,
+) -> None:
+    """Print the prompt and its token count, without calling a model."""
+    from zonepilot.language.template import built_in
+    from zonepilot.runs.assembly import Assembly
+    from zonepilot.runs.loop import run_loop
+    from zonepilot.runs.settings import resolved
+
+    settings = resolved(options.settings_from(context.params))
+    if export_template:
+        try:
+            with export_template.open("x", encoding="utf-8") as file:
+                file.write(built_in(settings.preset).source)
+        except OSError as error:
+            raise InputError(f"Cannot create {export_template}: {error.strerror}.") from None
+        say(
+            f"Wrote the {settings.preset} template to {export_template}. Use it with --preset {settings.preset}."
+        )
+        return
+    if after >= settings.steps:
+        raise InputError(f"--after must be less than --steps, which is {settings.steps}.")
+
+    assembly = Assembly(settings)
+    controller = assembly.language_controller()
+    run_loop(
+        assembly.plant,
+        assembly.controller("pi"),
+        steps=after,
+        alpha=settings.alpha,
+        on_step=controller.observe,
+    )
+    exchange = controller.preview(assembly.plant.observe())
+    for message in exchange.prompt:
+        print(printable(f"[{message.role}]\n{message.content}\n"))
+    how = "by the tokenizer of" if settings.model.startswith("hf:") else "estimated for"
+    print(printable(f"{assembly.model.count_tokens(exchange.prompt)} tokens, {how} {settings.model}."))
+    if exchange.dropped:
+        say(f"Dropped {exchange.dropped} examples to fit the model.")

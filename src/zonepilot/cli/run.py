@@ -1,0 +1,93 @@
+import json
+import shlex
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from zonepilot.cli import options
+from zonepilot.cli.options import option
+from zonepilot.cli.progress import Progress
+from zonepilot.cli.terminal import say
+from zonepilot.core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from zonepilot.runs.record import Run
+
+
+def run_command(
+    context: typer.Context,
+    building: options.Building = None,
+    weather: options.Weather = None,
+    city: options.City = None,
+    start: options.Start = None,
+    steps: options.Steps = None,
+    alpha: options.Alpha = None,
+    capacity: options.Capacity = None,
+    controller: Annotated[
+        str | None, option("NAME", "llm, pi, mpc, nearest, off, random or MODULE:CLASS. Default: llm.")
+    ] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    max_cost: Annotated[float | None, option("USD", "Stop before the model costs more than this.")] = None,
+    preset: options.Preset = None,
+    template: options.Template = None,
+    demos: options.Demos = None,
+    seed: options.Seed = None,
+    compare: Annotated[
+        bool | None,
+        typer.Option(help="Also run the baselines and the optimum. Default: on.", show_default=False),
+    ] = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    out: Annotated[Path | None, option("DIR", "The run's folder. Default: a new one under runs/.")] = None,
+    resume: Annotated[Path | None, option("DIR", "Finish this run. Only --max-cost may change.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")] = False,
+) -> None:
+    """Run one episode, and score it beside the baselines and the optimum."""
+    from zonepilot.runs.execute import Execution
+    from zonepilot.runs.record import Run, load_run
+
+    source = _stored(resume, context.params) if resume else options.settings_from(context.params)
+    progress = Progress(source.settings if isinstance(source, Run) else source)
+    execution = Execution(source, on_start=progress.start, on_step=progress.step)
+    try:
+        with redirect_stdout(sys.stderr):  # what a user's controller prints must not spoil --json
+            run = execution.run()
+    except (InputError, RunError, KeyboardInterrupt) as error:
+        if execution.folder is None:
+            raise
+        _report(load_run(execution.folder), as_json)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    _report(run, as_json)
+    raise typer.Exit(0 if run.status == "done" else 1)
+
+
+def _stored(folder: Path, flags: dict[str, Any]) -> "Run":
+    from zonepilot.runs.config import load_settings
+    from zonepilot.runs.record import load_run
+
+    for name, value in flags.items():
+        if name not in ("resume", "as_json", "max_cost") and value not in (None, (), []):
+            flag = "set" if name == "assignments" else name.replace("_", "-")
+            raise InputError(f"--resume keeps the run's own settings, so --{flag} cannot go with it.")
+    run = load_run(folder)
+    if flags["max_cost"] is not None:
+        run.settings = load_settings(None, run.settings.model_dump() | {"max_cost": flags["max_cost"]})
+    return run
+
+
+def _report(run: "Run", as_json: bool) -> None:
+    from zonepilot.cli.table import print_scores
+
+    if as_json:
+        print(json.dumps(run.summary))
+    elif run.summary["steps"]:
+        print_scores(run)
+    for warning in run.summary["warnings"]:
+        say(f"Warning: {warning}")
+    if run.status != "done":
+        say(f"{'Error' if run.status == 'failed' else 'Stopped'}: {run.summary['message']}")
+        say(f"To go on: zonepilot run --resume {shlex.quote(str(run.path))}")

@@ -1,0 +1,139 @@
+"""Demonstrations in physical units, and their file: a NumPy archive with a JSON header, and no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from zonepilot.core.arrays import Bools, Floats
+from zonepilot.core.errors import InputError
+from zonepilot.core.files import write_atomically
+from zonepilot.core.observation import Site
+from zonepilot.demos.encoders import State
+from zonepilot.physics.calendar import Times
+from zonepilot.physics.weather import from_row
+
+FORMAT = 1
+_KIND = "zonepilot demonstrations"
+_ARRAYS = ("time", "zone_temp_c", "weather", "occupant_power_w", "valve", "next_zone_temp_c", "reward")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Demonstration:
+    state: State
+    time: datetime
+    valve: Floats
+    next_zone_temp_c: Floats
+    reward: float
+    label: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DemoSet:
+    """One expert's steps in one scenario, a row each.
+
+    `weather_name` names the year whose days these are, which for made-up weather is not the site's climate.
+    `hvac_w` is what a valve of 1 meant in each zone.
+    """
+
+    site: Site
+    weather_name: str
+    expert: str
+    alpha: float
+    hvac_w: tuple[float, ...]
+    time: Times
+    zone_temp_c: Floats
+    weather: Floats
+    occupant_power_w: Floats
+    valve: Floats
+    next_zone_temp_c: Floats
+    reward: Floats
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def state(self, row: int) -> State:
+        return State(
+            site=self.site,
+            zone_temp_c=self.zone_temp_c[row],
+            weather=from_row(self.weather[row]),
+            occupant_power_w=float(self.occupant_power_w[row]),
+        )
+
+    def demonstration(self, row: int) -> Demonstration:
+        time = self.time[row].item()
+        return Demonstration(
+            state=self.state(row),
+            time=time,
+            valve=self.valve[row],
+            next_zone_temp_c=self.next_zone_temp_c[row],
+            reward=float(self.reward[row]),
+            label=f"{self.expert}, {self.site.name}, {self.weather_name}, {time:%m-%d %H:%M}",
+        )
+
+    def where(self, keep: Bools) -> Self:
+        return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
+
+
+def save_store(path: Path, sets: Sequence[DemoSet]) -> None:
+    described = [
+        {
+            "site": asdict(each.site),
+            "weather_name": each.weather_name,
+            "expert": each.expert,
+            "alpha": each.alpha,
+            "hvac_w": each.hvac_w,
+        }
+        for each in sets
+    ]
+    arrays = {f"{i}.{name}": getattr(each, name) for i, each in enumerate(sets) for name in _ARRAYS}
+    header = json.dumps({"kind": _KIND, "format": FORMAT, "sets": described})
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, header=np.array(header), **arrays)
+    write_atomically(path, content.getvalue())
+
+
+def load_store(path: Path) -> list[DemoSet]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            header = json.loads(archive["header"].item())
+            if header["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has format {header['format']}, from a newer zonepilot. Upgrade to read it."
+                )
+            return [
+                _checked(
+                    DemoSet(
+                        **{**entry, "site": Site(**entry["site"]), "hvac_w": tuple(entry["hvac_w"])},
+                        **{name: archive[f"{i}.{name}"] for name in _ARRAYS},
+                    )
+                )
+                for i, entry in enumerate(header["sets"])
+            ]
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read the demonstrations {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path} is not a demonstration store, or is damaged.") from None
+
+
+def _checked(demos: DemoSet) -> DemoSet:
+    per_zone = (demos.zone_temp_c, demos.valve, demos.next_zone_temp_c)
+    if (
+        any(len(getattr(demos, name)) != len(demos) for name in _ARRAYS)
+        or any(
+            array.shape[1:] != (len(demos.site.zones),) or not np.isfinite(array).all() for array in per_zone
+        )
+        or demos.weather.shape[1:] != (3,)
+        or demos.time.dtype != np.dtype("datetime64[s]")
+    ):
+        raise ValueError("inconsistent arrays")
+    return demos

@@ -1,0 +1,94 @@
+"""The method of arXiv 2308.03028. `decide` and `observe` hold its eight steps."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from zonepilot.core.decision import Action, Decision, Source, Transition
+from zonepilot.core.observation import Observation, Site
+from zonepilot.core.protocols import Controller
+from zonepilot.demos.encoders import State
+from zonepilot.demos.selection import Selector
+from zonepilot.demos.store import DemoSet
+from zonepilot.language import views
+from zonepilot.language.asking import Asker, Exchange
+from zonepilot.language.dynamics import Dynamics
+from zonepilot.language.prompt import Examples, PromptGenerator, Question
+from zonepilot.language.settings import PromptSettings
+from zonepilot.physics.weather import as_row
+
+
+class LanguageController:
+    """`own_demos` are those of this very building, from which its dynamics may be learnt."""
+
+    def __init__(
+        self,
+        *,
+        site: Site,
+        parts: PromptSettings,
+        generator: PromptGenerator,
+        asker: Asker,
+        selector: Selector,
+        own_demos: Sequence[DemoSet],
+        fallback: Controller,
+        seed: int,
+    ) -> None:
+        self._site = site
+        self._parts = parts
+        self._generator = generator
+        self._asker = asker
+        self._selector = selector
+        self._fallback = fallback
+        self._seed = seed
+        chosen = selector.representative(parts.representative or 0, seed)
+        self._representative = tuple(views.of_demonstration(each) for each in chosen)
+        self._buffer: deque[views.Moment] = deque(maxlen=parts.history)
+        self._dynamics = Dynamics(len(site.zones))
+        for each in own_demos:
+            self._dynamics.add(each.zone_temp_c, each.valve, each.weather, each.next_zone_temp_c)
+
+    def decide(self, observation: Observation) -> Decision:
+        question = self._question(observation)  # steps 1 to 6
+        seed = int(np.random.SeedSequence([self._seed, observation.step]).generate_state(1)[0])
+        exchange = self._asker.ask(question, seed)  # 7: ask, and parse the answer
+        if exchange.answer is None:
+            return self._decision(
+                self._fallback.decide(observation).action, "fallback", exchange.problem, exchange
+            )
+        action = Action(valve=np.array(exchange.answer.values) / views.ACTION_SCALE)
+        source: Source = "repaired" if exchange.repaired else "model"
+        return self._decision(action, source, exchange.answer.reason or "", exchange)
+
+    def _question(self, observation: Observation) -> Question:
+        state = State.of(self._site, observation)
+        nearest = self._selector.nearest(state, self._parts.nearest or 0)  # 1, 2, 3: translate, embed, search
+        examples = Examples(
+            nearest=tuple(views.of_demonstration(each) for each in nearest),
+            representative=self._representative,  # 4: one from each K-means cluster
+            history=tuple(self._buffer),  # 5: the online buffer
+        )
+        weather = as_row(state.weather)
+        estimate = self._dynamics.estimate(state.zone_temp_c, weather) if self._parts.dynamics else None
+        return self._generator.question(observation, examples, estimate)  # 6: the prompt
+
+    def observe(self, transition: Transition) -> None:
+        self._buffer.append(views.of_transition(self._site, transition))  # 8: the loop has applied the action
+        before, after = (
+            State.of(self._site, transition.observation),
+            State.of(self._site, transition.next_observation),
+        )
+        assert transition.applied.valve is not None
+        step = (before.zone_temp_c, transition.applied.valve, as_row(before.weather), after.zone_temp_c)
+        self._dynamics.add(*(row[None] for row in step))
+        self._fallback.observe(transition)
+
+    def preview(self, observation: Observation) -> Exchange:
+        """What `decide` would send, with no call made."""
+        question = self._question(observation)
+        return self._asker.fit(question, question.examples)
+
+    def _decision(self, action: Action, source: Source, reason: str, exchange: Exchange) -> Decision:
+        zones = len(self._site.zones)
+        reasons = (reason,) * zones if reason else ()
+        return Decision(action=action, sources=(source,) * zones, reasons=reasons, trace=exchange.trace())

@@ -1,0 +1,134 @@
+"""The prompt generator: instructions, three kinds of example and the state, cut to fit the model."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, Self
+
+from zonepilot.core.observation import Observation, Site
+from zonepilot.demos.encoders import State
+from zonepilot.language import views
+from zonepilot.language.dynamics import Estimate
+from zonepilot.language.settings import PromptSettings
+from zonepilot.language.template import Template, built_in
+from zonepilot.language.views import ACTION_SCALE, Moment
+from zonepilot.models.chat import JsonSchema, Message, NumberList
+
+_REASON_CHARACTERS = 160
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """`nearest` has the closest first, and `history` the oldest."""
+
+    nearest: tuple[Moment, ...] = ()
+    representative: tuple[Moment, ...] = ()
+    history: tuple[Moment, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.nearest) + len(self.representative) + len(self.history)
+
+    def without_least_useful(self) -> Self:
+        """Representatives go first, then old history, then far neighbours; the nearest goes last."""
+        if self.representative:
+            return replace(self, representative=self.representative[:-1])
+        if len(self.history) > 1 or (self.history and len(self.nearest) <= 1):
+            return replace(self, history=self.history[1:])
+        return replace(self, nearest=self.nearest[:-1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """One step's prompt, before it is cut to size."""
+
+    template: Template
+    variables: dict[str, Any]
+    examples: Examples
+    answer: NumberList
+    with_reason: bool
+
+    def messages(self, examples: Examples) -> tuple[Message, ...]:
+        return self.template.messages(**self.variables, **vars(examples))
+
+    def correction(self, problem: str) -> tuple[Message, ...]:
+        return built_in("retry").messages(**self.variables, problem=problem)
+
+    @property
+    def shape(self) -> NumberList | JsonSchema:
+        if not self.with_reason:
+            return self.answer
+        low, high, count = self.answer.low, self.answer.high, self.answer.count
+        item = {"type": "number" if self.answer.decimals else "integer", "minimum": low, "maximum": high}
+        return JsonSchema(
+            name="decision",
+            schema={
+                "type": "object",
+                "properties": {
+                    "reason": {"type": "string", "maxLength": _REASON_CHARACTERS},
+                    "actions": {"type": "array", "items": item, "minItems": count, "maxItems": count},
+                },
+                "required": ["reason", "actions"],
+                "additionalProperties": False,
+            },
+        )
+
+    @property
+    def reply_tokens(self) -> int:
+        """Room for the longest reply, at one token a character in the list."""
+        width = len("-100, ") + (self.answer.decimals and self.answer.decimals + 1)
+        return 8 + self.answer.count * width + (_REASON_CHARACTERS // 2 if self.with_reason else 0)
+
+
+class PromptGenerator:
+    def __init__(self, site: Site, template: Template, parts: PromptSettings, alpha: float) -> None:
+        self._site = site
+        self._template = template
+        self._parts = parts
+        self._alpha = alpha
+
+    def question(self, observation: Observation, examples: Examples, estimate: Estimate | None) -> Question:
+        site, parts = self._site, self._parts
+        now = views.of_observation(site, observation)
+        answer = NumberList(
+            count=len(site.zones),
+            low=-ACTION_SCALE if parts.both_signs or not now.heating else 0,
+            high=ACTION_SCALE if parts.both_signs or now.heating else 0,
+            decimals=parts.action_decimals or 0,
+        )
+        ahead = observation.outlook.weather[: parts.forecast] if observation.outlook else ()
+        variables = {
+            "site": site,
+            "show": parts,
+            "alpha": self._alpha,
+            "answer": answer,
+            "now": now,
+            "forecast": [
+                {"time": observation.time + timedelta(seconds=site.step_s * steps), **vars(weather)}
+                for steps, weather in enumerate(ahead, 1)
+            ],
+            "dynamics": estimate and _dynamics_view(estimate),
+        }
+        return Question(
+            template=self._template,
+            variables=variables,
+            examples=examples,
+            answer=answer,
+            with_reason=bool(parts.reason),
+        )
+
+
+def state_text(state: State) -> str:
+    """What the sentence encoder reads: the paper's meta and state translators, whatever the template."""
+    nothing = {"nearest": (), "representative": (), "history": (), "forecast": (), "dynamics": None}
+    messages = built_in("paper").messages(now=views.of_state(state), show=_STATE_ONLY, answer=None, **nothing)
+    return "\n".join(message.content for message in messages)
+
+
+_STATE_ONLY = PromptSettings(instructions=False).resolved("paper", strong_model=False)
+
+
+def _dynamics_view(estimate: Estimate) -> dict[str, Any]:
+    return {
+        "drift_c": estimate.drift_c.tolist(),
+        "alone_k": None if estimate.alone_k is None else (estimate.alone_k / ACTION_SCALE).tolist(),
+        "together_k": (estimate.together_k / ACTION_SCALE).tolist(),
+    }

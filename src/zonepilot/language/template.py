@@ -1,0 +1,86 @@
+"""Prompt templates. All wording, the five translators included, lives in the Jinja files beside this one."""
+
+import traceback
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.files import read_text
+from zonepilot.core.text import one_line
+from zonepilot.models.chat import Message, Role
+
+FORMAT = 1
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    """Rounded, and never `-0`."""
+    return "unknown" if value is None else f"{value:z.{decimals}f}"
+
+
+def numbers(values: Iterable[float | None], decimals: int = 0, separator: str = ", ") -> str:
+    return separator.join(number(value, decimals) for value in values)
+
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_ENVIRONMENT.filters.update(number=number, numbers=numbers)
+
+
+class Template:
+    def __init__(self, source: str, name: str) -> None:
+        self.source = source
+        self._name = name
+        try:
+            self._template = _ENVIRONMENT.from_string(source)
+        except TemplateSyntaxError as error:
+            raise InputError(f"{name}, line {error.lineno}: {one_line(error.message)}") from None
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        return cls(read_text(path), str(path))
+
+    def messages(self, **variables: Any) -> tuple[Message, ...]:
+        """One for each `message` block; a template with none is one user message."""
+        messages: list[Message] = []
+
+        def message(role: Role, caller: Callable[[], str]) -> str:
+            if role not in get_args(Role):
+                raise ValueError(f"the role {role!r} is not system, user or assistant")
+            if content := caller().strip():
+                messages.append(Message(role=role, content=content))
+            return ""
+
+        try:
+            module = self._template.make_module({**variables, "message": message})
+        except Exception as error:  # a template is a user's program, and can fail in any way
+            raise InputError(f"{self._name}{self._failing_line(error)}: {one_line(error)}") from None
+        if getattr(module, "format", FORMAT) != FORMAT:
+            raise InputError(f"{self._name} has a template format other than {FORMAT}. Upgrade zonepilot.")
+
+        loose = str(module).strip()
+        if loose and messages:
+            raise InputError(f"{self._name} has text outside its message blocks: {one_line(loose, 60)!r}")
+        if loose:
+            return (Message(role="user", content=loose),)
+        if not messages or messages[-1].role != "user":
+            raise InputError(f"{self._name} must end with a user message that is not empty.")
+        return tuple(messages)
+
+    def _failing_line(self, error: Exception) -> str:
+        lines = [
+            line
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename == "<template>"
+        ]
+        return f", line {self._template.get_corresponding_lineno(lines[-1])}" if lines else ""
+
+
+@cache
+def built_in(name: str) -> Template:
+    source = (files("zonepilot.language") / "templates" / f"{name}.jinja").read_text(encoding="utf-8")
+    return Template(source, f"The {name} template")

@@ -1,0 +1,97 @@
+"""What a template is given: plain numbers and lists, with None for what is unknown.
+
+Users' templates rely on these names, which docs/templates.md lists.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from zonepilot.core.arrays import Floats
+from zonepilot.core.comfort import Comfort, target_comfort
+from zonepilot.core.decision import Transition
+from zonepilot.core.observation import Observation, Site
+from zonepilot.demos.encoders import State
+from zonepilot.demos.store import Demonstration
+
+ACTION_SCALE = 100  # a valve of 1, in a prompt
+Readings = list[float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moment:
+    """A state and, where it is in the past, the action taken and what followed."""
+
+    site: Site
+    time: datetime | None
+    zone_temp_c: Readings
+    outdoor_temp_c: float | None
+    ghi_w_m2: float | None
+    ground_temp_c: float | None
+    occupant_power_w: float | None
+    low_c: list[float]
+    high_c: list[float]
+    actions: list[float] | None = None
+    next_zone_temp_c: Readings | None = None
+    reward: float | None = None
+    source: str | None = None
+
+    @property
+    def target_c(self) -> float | None:
+        """The one temperature wanted in every zone, or None where there are bands."""
+        return self.low_c[0] if len({*self.low_c, *self.high_c}) == 1 else None
+
+    @property
+    def heating(self) -> bool:
+        """The paper's mode: heating when it is colder outside than is wanted inside.
+
+        With no outdoor reading, the zones stand in for it.
+        """
+        known = [temp for temp in self.zone_temp_c if temp is not None] or self.low_c
+        outside = np.mean(known) if self.outdoor_temp_c is None else self.outdoor_temp_c
+        return bool(outside < np.mean(self.low_c + self.high_c))
+
+
+def of_state(state: State, time: datetime | None = None, comfort: Comfort | None = None) -> Moment:
+    comfort = comfort or target_comfort(len(state.zone_temp_c))
+    return Moment(
+        site=state.site,
+        time=time,
+        zone_temp_c=_readings(state.zone_temp_c),
+        outdoor_temp_c=state.weather.outdoor_temp_c,
+        ghi_w_m2=state.weather.ghi_w_m2,
+        ground_temp_c=state.weather.ground_temp_c,
+        occupant_power_w=state.occupant_power_w,
+        low_c=comfort.low_c.tolist(),
+        high_c=comfort.high_c.tolist(),
+    )
+
+
+def of_observation(site: Site, observation: Observation) -> Moment:
+    return of_state(State.of(site, observation), observation.time, observation.comfort)
+
+
+def of_demonstration(demonstration: Demonstration) -> Moment:
+    return replace(
+        of_state(demonstration.state, demonstration.time),
+        actions=(demonstration.valve * ACTION_SCALE).tolist(),
+        next_zone_temp_c=_readings(demonstration.next_zone_temp_c),
+        reward=demonstration.reward,
+        source=demonstration.label,
+    )
+
+
+def of_transition(site: Site, transition: Transition) -> Moment:
+    assert transition.applied.valve is not None
+    return replace(
+        of_observation(site, transition.observation),
+        actions=(transition.applied.valve * ACTION_SCALE).tolist(),
+        next_zone_temp_c=_readings(State.of(site, transition.next_observation).zone_temp_c),
+        reward=transition.reward,
+        source=transition.decision.source,
+    )
+
+
+def _readings(temp_c: Floats) -> Readings:
+    return [None if value != value else value for value in temp_c.tolist()]

@@ -1,0 +1,138 @@
+"""A Hugging Face chat model, run in this process."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any
+
+import llguidance.hf
+import torch
+from jinja2 import TemplateError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.text import one_line
+from zonepilot.models.chat import ChatReply, ChatRequest, Message, Usage
+from zonepilot.models.decoding import Decoder
+from zonepilot.models.grammar import grammar
+from zonepilot.models.hub import loading
+from zonepilot.models.settings import ChatSettings
+
+
+class LocalModel:
+    """Counting tokens needs the tokenizer alone; the weights load in `prepare` or at the first call."""
+
+    priced = True
+
+    def __init__(self, name: str, settings: ChatSettings) -> None:
+        self._name = name
+        self._settings = settings
+        with loading(name):
+            self._config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if not self._tokenizer.chat_template:
+            raise InputError(
+                f"{name} is not a chat model: it has no chat template. Use its Instruct version."
+            )
+        own_size = getattr(self._config.get_text_config(), "max_position_embeddings", None)
+        self.context_tokens: int | None = settings.context_tokens or own_size
+
+    @cached_property
+    def version(self) -> str:
+        """The hub's commit, or a hash of the folder's weights and settings."""
+        folder = Path(self._name)
+        if not folder.is_dir():
+            return str(self._config._commit_hash)
+        digest = hashlib.sha256()
+        for path in sorted(
+            path for path in folder.iterdir() if path.suffix in {".safetensors", ".json", ".jinja"}
+        ):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def prepare(self) -> None:
+        _ = self._decoder
+
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        return len(self._tokens(messages))
+
+    def complete(self, request: ChatRequest) -> ChatReply:
+        decoder = self._decoder
+        prompt = self._tokens(request.messages)
+        # Only a system message is expected to stay the same from step to step.
+        system = [message for message in request.messages[:1] if message.role == "system"]
+        fixed = len(commonprefix([prompt, self._tokens([*system, Message(role="user", content="")])]))
+        room = (self.context_tokens or 2**20) - len(prompt)
+        reply, whole = decoder.decode(
+            prompt,
+            grammar(request.shape),
+            fixed=fixed if system else 0,
+            draft=request.draft,
+            pick=_picker(self._settings.temperature, request.seed),
+            max_tokens=min(self._settings.max_tokens or room, room),
+            deadline=time.monotonic() + (request.timeout_s or math.inf),
+        )
+        return ChatReply(
+            text=self._tokenizer.decode(reply, skip_special_tokens=True),
+            finish_reason="stop" if whole else "length",
+            usage=Usage(prompt_tokens=len(prompt), completion_tokens=len(reply), cost_usd=0.0),
+            model=self._name,
+        )
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        try:
+            device = torch.device(self._settings.device or _best_device())
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"chat.device cannot be used: {one_line(error, 200)}") from None
+        dtype = self._settings.dtype or _best_dtype(device)
+        with loading(self._name):
+            model = AutoModelForCausalLM.from_pretrained(self._name, dtype=dtype, trust_remote_code=False)
+            vocabulary = llguidance.hf.from_tokenizer(self._tokenizer)
+        return Decoder(model.to(device).eval(), vocabulary)
+
+    def _tokens(self, messages: Sequence[Message]) -> list[int]:
+        chat = [{"role": message.role, "content": message.content} for message in messages]
+        try:
+            text = self._render(chat)
+        except TemplateError as error:
+            if [turn["role"] for turn in chat[:2]] != ["system", "user"]:
+                raise InputError(
+                    f"{self._name} does not take these messages: {one_line(error, 200)}"
+                ) from None
+            # Some models have no system role.
+            joined = Message(role="user", content=f"{messages[0].content}\n\n{messages[1].content}")
+            return self._tokens([joined, *messages[2:]])
+        return list(self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def _render(self, chat: list[dict[str, str]]) -> Any:
+        return self._tokenizer.apply_chat_template(
+            chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+
+
+def _best_device() -> Any:
+    return torch.accelerator.current_accelerator(check_available=True) or "cpu"
+
+
+def _best_dtype(device: Any) -> str:
+    """Where the hardware only emulates bfloat16, it reads a prompt several times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        features = torch.cpu.get_capabilities()
+        native = device.type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
+    return "bfloat16" if native else "float32"
+
+
+def _picker(temperature: float | None, seed: int) -> Callable[[Any], int]:
+    if not temperature:
+        return lambda logits: int(logits.argmax())
+    generator = torch.Generator().manual_seed(seed)
+    return lambda logits: int(torch.multinomial((logits / temperature).softmax(-1), 1, generator=generator))

@@ -1,0 +1,52 @@
+"""Clock times, and where they fall in a typical year of 365 days."""
+
+import re
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zonepilot.core.arrays import Floats, Ints
+from zonepilot.core.errors import InputError
+
+YEAR = 2017  # starts on a Sunday, as the typical-year files do, and no leap day follows for three years
+DAYS = 365
+HOURS = 24 * DAYS
+MONTH_OF_DAY = np.repeat(np.arange(12), [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_FIRST_DAY_OF_MONTH = np.searchsorted(MONTH_OF_DAY, np.arange(12))
+
+Times = NDArray[np.datetime64]
+
+
+def parse_start(text: str) -> datetime:
+    """Midnight of `[YYYY-]MM-DD`."""
+    match = re.fullmatch(r"(?:([12]\d{3})-)?(\d\d?)-(\d\d?)", text.strip())
+    if not match:
+        raise InputError(f"The start {text!r} is not MM-DD or YYYY-MM-DD, such as 04-11 for 11 April.")
+    year = int(match[1] or YEAR)
+    try:
+        return datetime(year, int(match[2]), int(match[3]))
+    except ValueError:
+        raise InputError(f"The start {text!r} is no day of {year}. The month comes first: MM-DD.") from None
+
+
+def step_times(start: datetime, count: int, step_s: float) -> Times:
+    offsets = np.round(np.arange(count) * step_s).astype("timedelta64[s]")
+    times: Times = np.datetime64(start, "s") + offsets
+    return times
+
+
+def day_of_year(times: Times) -> Ints:
+    """0..364. A typical year has no 29 February, so that day counts as the 28th again."""
+    months = times.astype("datetime64[M]")
+    month = months.astype(np.int64) % 12
+    day = (times.astype("datetime64[D]") - months).astype(np.int64)
+    days: Ints = _FIRST_DAY_OF_MONTH[month] + np.where(month == 1, np.minimum(day, 27), day)
+    return days
+
+
+def hour_of_year(times: Times) -> Floats:
+    hours: Floats = 24.0 * day_of_year(times) + (times - times.astype("datetime64[D]")) / np.timedelta64(
+        1, "h"
+    )
+    return hours

@@ -1,0 +1,131 @@
+"""The simulator as a Gymnasium environment, single and batched."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from zonepilot.core.arrays import Bools, Floats
+from zonepilot.core.comfort import TARGET_C
+from zonepilot.core.reward import reward
+from zonepilot.plants.scenario import build_scenario
+from zonepilot.plants.settings import ScenarioSettings
+
+Vector = NDArray[np.float32]
+Info = dict[str, Any]
+
+
+class _Episode:
+    """Buildings that share one clock. `batch` is empty for a single one."""
+
+    def __init__(self, batch: tuple[int, ...], options: dict[str, Any]) -> None:
+        settings = ScenarioSettings(**options)
+        self.scenario = build_scenario(settings)
+        self._alpha = settings.alpha
+        self._model = self.scenario.model
+        self._batch = batch
+        rows = self.scenario.weather.at(self.scenario.times(beyond=1))
+        self._weather = np.broadcast_to(rows.reshape(-1, *(1 for _ in batch), 3), (len(rows), *batch, 3))
+        self._temp_c: Floats | None = None
+        self._step = 0
+
+        zones, largest = self._model.zones, np.finfo(np.float32).max
+        self._mean = np.full(zones, 1 / zones)
+        self.action_space = Box(-1.0, 1.0, (zones,), np.float32)
+        self.observation_space = Box(-largest, largest, (zones + 4,), np.float32)
+
+    @property
+    def over(self) -> bool:
+        return self._step >= self.scenario.steps
+
+    def reset(self, random: np.random.Generator) -> tuple[Vector, Info]:
+        self._temp_c = self.scenario.start_temp_c(random, *self._batch)
+        self._step = 0
+        return self._observe(self._temp_c)
+
+    def step(self, action: Any) -> tuple[Vector, Floats, Info]:
+        if self._temp_c is None or self.over:
+            raise gymnasium.error.ResetNeeded("Call reset() before the first step and after the last.")
+        valve = np.asarray(action, dtype=float)
+        shape = (*self._batch, self._model.zones)
+        if valve.shape != shape or not np.isfinite(valve).all():
+            raise ValueError(f"An action must be finite numbers of shape {shape}.")
+        valve = np.minimum(np.maximum(valve, -1.0), 1.0)
+        self._temp_c = self._model.step(self._temp_c, valve, self._weather[self._step])
+        self._step += 1
+        observation, info = self._observe(self._temp_c)
+        return (
+            observation,
+            reward(np.abs(valve) @ self._mean, info["zone_temp_c"] - TARGET_C, self._alpha),
+            info,
+        )
+
+    def _observe(self, temp_c: Floats) -> tuple[Vector, Info]:
+        n = self._model.zones
+        observation = np.empty((*self._batch, n + 4), np.float32)
+        observation[..., :n] = temp_c[..., :n]
+        observation[..., n:-1] = self._weather[self._step]
+        observation[..., -1] = self._model.occupant_power_w(temp_c)
+        return observation, {"zone_temp_c": temp_c[..., :n].copy()}
+
+
+class BuildingEnv(gymnasium.Env[Vector, Vector]):
+    """`zonepilot/Building-v0`. Its arguments are the scenario's settings.
+
+    Action: one valve a zone, from -1 (full cooling) to 1 (full heating); values beyond are clipped.
+    Observation: the zone temperatures (°C), then outdoor temperature (°C), irradiance (W/m²), ground
+        temperature (°C) and occupant power (W). `info["zone_temp_c"]` has the zones in float64.
+    Reward: `(1 - mean|a|) + alpha * (1 - mean((t - 22)²) / 22)`, on the temperatures after the step.
+    Start: midnight of `start`, every zone at 22 °C give or take `start_spread_k`.
+    End: truncated after `steps`; never terminated.
+    """
+
+    def __init__(self, render_mode: None = None, **settings: Any) -> None:
+        self._episode = _Episode((), settings)
+        self.site = self._episode.scenario.site
+        self.action_space = self._episode.action_space
+        self.observation_space = self._episode.observation_space
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Vector, Info]:
+        super().reset(seed=seed)
+        return self._episode.reset(self.np_random)
+
+    def step(self, action: Vector) -> tuple[Vector, float, bool, bool, Info]:
+        observation, step_reward, info = self._episode.step(action)
+        return observation, float(step_reward), False, self._episode.over, info
+
+
+class BuildingVectorEnv(VectorEnv[Vector, Vector, Any]):
+    """Copies of `BuildingEnv`, stepped in one matrix product. They end together and reset on the next step."""
+
+    metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+
+    def __init__(self, num_envs: int = 1, render_mode: None = None, **settings: Any) -> None:
+        self._episode = _Episode((num_envs,), settings)
+        self.site = self._episode.scenario.site
+        self.num_envs = num_envs
+        self.single_action_space = self._episode.action_space
+        self.single_observation_space = self._episode.observation_space
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Vector, Info]:
+        super().reset(seed=seed)
+        observation, info = self._episode.reset(self.np_random)
+        return observation, self._masked(info)
+
+    def step(self, actions: Vector) -> tuple[Vector, Floats, Bools, Bools, Info]:
+        if self._episode.over:
+            observation, info = self._episode.reset(self.np_random)
+            rewards = np.zeros(self.num_envs)
+        else:
+            observation, rewards, info = self._episode.step(actions)
+        truncated = np.full(self.num_envs, self._episode.over)
+        return observation, rewards, np.zeros(self.num_envs, bool), truncated, self._masked(info)
+
+    def _masked(self, info: Info) -> Info:
+        return {**info, "_zone_temp_c": np.ones(self.num_envs, bool)}

@@ -1,0 +1,71 @@
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.names import match_name
+from zonepilot.core.section import Section
+from zonepilot.inputs import catalogue
+from zonepilot.physics.calendar import parse_start
+from zonepilot.physics.geometry import DEFAULT_HVAC_W
+
+MAX_STEPS = 200_000
+_People = Annotated[float, Field(ge=0, le=10_000)]
+
+
+class ScenarioSettings(Section):
+    building: str = "OfficeSmall"
+    """A built-in building."""
+    weather: str = "Hot_Dry"
+    """A built-in climate."""
+    city: str | None = None
+    """Whose ground temperatures to use. Unset, the weather's own city."""
+    start: str = "04-11"
+    """The first day, `[YYYY-]MM-DD`."""
+    steps: int = Field(default=24, ge=1, le=MAX_STEPS)
+    """How many steps to run."""
+    step_s: int = Field(default=3600, ge=60, le=86_400)
+    """Seconds a step."""
+    alpha: float = Field(default=1.0, ge=0, le=10_000)
+    """The weight of comfort against effort in the reward."""
+    capacity: Annotated[float, Field(ge=1, le=1e8)] | Literal["auto"] = DEFAULT_HVAC_W
+    """Each zone's HVAC power in watts, or `auto` for its peak load."""
+    occupants: _People | tuple[_People, ...] = 0
+    """People in every zone, or a list with one number a zone."""
+    start_spread_k: float = Field(default=0, ge=0, le=20)
+    """Zones start within this many kelvins of the target, drawn from the seed."""
+
+    @field_validator("building")
+    @classmethod
+    def _known_building(cls, name: str) -> str:
+        return match_name("building", name, catalogue.building_names())
+
+    @field_validator("weather")
+    @classmethod
+    def _known_weather(cls, name: str) -> str:
+        return match_name("weather", name, catalogue.climate_names())
+
+    @field_validator("city")
+    @classmethod
+    def _known_city(cls, name: str | None) -> str | None:
+        return None if name is None else match_name("city", name, catalogue.city_names())
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _real_day(cls, start: Any) -> str:
+        text = start.isoformat() if isinstance(start, date) else str(start)  # TOML has bare dates
+        parse_start(text)
+        return text.strip()
+
+    @field_validator("capacity", mode="before")
+    @classmethod
+    def _watts_or_auto(cls, capacity: Any) -> Any:
+        if not isinstance(capacity, str):
+            return capacity
+        if capacity.strip().lower() == "auto":
+            return "auto"
+        try:
+            return float(capacity)
+        except ValueError:
+            raise InputError(f"The capacity {capacity!r} is neither watts, such as 8000, nor auto.") from None

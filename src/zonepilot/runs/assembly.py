@@ -1,0 +1,209 @@
+"""From settings to a plant and controllers. Each part is built when first needed, and only then."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from zonepilot.control.mpc import Mpc
+from zonepilot.control.nearest import Nearest
+from zonepilot.control.open_loop import Off, Random, Schedule
+from zonepilot.control.pi import Gains, Pi, cautious_gains, tuned_gains
+from zonepilot.core.arrays import Floats
+from zonepilot.core.errors import InputError
+from zonepilot.core.protocols import Controller, Plant
+from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
+from zonepilot.demos.selection import Selector, barred_days, without_days
+from zonepilot.demos.store import DemoSet, load_store
+from zonepilot.language.asking import Asker
+from zonepilot.language.controller import LanguageController
+from zonepilot.language.prompt import PromptGenerator, state_text
+from zonepilot.language.template import Template, built_in
+from zonepilot.models.backends import Backend, open_model
+from zonepilot.models.chat import ChatModel
+from zonepilot.models.embedding import Embedder
+from zonepilot.physics.calendar import step_times
+from zonepilot.physics.weather import made_up_year
+from zonepilot.plants.scenario import Scenario, build_scenario
+from zonepilot.plants.simulator import Simulator
+from zonepilot.runs import plugins
+from zonepilot.runs.collect import auto_demos
+from zonepilot.runs.fingerprint import fingerprint
+from zonepilot.runs.settings import Settings
+
+_OUTLOOK_STEPS = 24
+_TUNING_STEPS = 240
+_log = logging.getLogger(__name__)
+
+
+class Assembly:
+    """`settings` are resolved. A user's own plant has no `scenario`, and so no thermal model."""
+
+    def __init__(
+        self, settings: Settings, plant: Plant | None = None, model: ChatModel | None = None
+    ) -> None:
+        self.settings = settings
+        self._own_model = model
+        self.scenario = build_scenario(settings) if plant is None else None
+        self.plant = self.simulator() if plant is None else plant
+        self.site = self.plant.site
+
+    def simulator(self) -> Simulator:
+        """A fresh one, at the start of the run's episode."""
+        ahead = max(_OUTLOOK_STEPS, self.settings.mpc.horizon, self.settings.prompt.forecast or 0)
+        return Simulator(self._simulated("The simulator"), self.start_temp_c(), ahead)
+
+    def start_temp_c(self) -> Floats:
+        return self._simulated("The simulator").start_temp_c(np.random.default_rng(self.settings.seed))
+
+    def controller(self, name: str) -> Controller:
+        settings = self.settings
+        if ":" in name:
+            own: Controller = plugins.instantiate(name, self.site, ("decide", "observe"))
+            return own
+        drives = "setpoint" if name == "schedule" else "valve"
+        if drives != self.site.actuation:
+            raise InputError(
+                f"The controller {name} drives {drives}s, but {self.site.name} takes {self.site.actuation}s."
+            )
+        match name:
+            case "llm":
+                return self.language_controller()
+            case "pi":
+                return Pi(self._gains, self.scenario.model.network if self.scenario else None)
+            case "mpc":
+                return Mpc(self._simulated("MPC").model.linear, settings.alpha, settings.mpc.horizon)
+            case "nearest":
+                if not self.can_copy:
+                    raise InputError(
+                        f"The controller nearest needs demonstrations with {len(self.site.zones)} zones."
+                    )
+                return Nearest(self.site, self._selector)
+            case "random":
+                return Random(settings.seed)
+            case "schedule":
+                return Schedule()
+            case _:
+                return Off()
+
+    def language_controller(self) -> LanguageController:
+        settings, parts = self.settings, self.settings.prompt
+        generator = PromptGenerator(self.site, self._template, parts, settings.alpha)
+        asker = Asker(self.model, settings.chat)
+        shows_demos = parts.nearest or parts.representative
+        return LanguageController(
+            site=self.site,
+            parts=parts,
+            generator=generator,
+            asker=asker,
+            selector=self._selector if shows_demos else Selector([], self._encoder),
+            own_demos=[each for each in self._demos if self._is_this_building(each)]
+            if parts.dynamics
+            else [],
+            fallback=self.controller("pi"),
+            seed=settings.seed,
+        )
+
+    @property
+    def model(self) -> ChatModel:
+        return self.backend if self._own_model is None else self._own_model
+
+    @cached_property
+    def backend(self) -> Backend:
+        return open_model(self.settings)
+
+    @property
+    def can_copy(self) -> bool:
+        return any(len(each.site.zones) == len(self.site.zones) for each in self._demos)
+
+    def input_hashes(self, controller: str | None) -> dict[str, str]:
+        """Whatever, beside the settings, decides what this controller's run does."""
+        settings = self.settings
+        inputs: dict[str, object] = {"site": self.site}
+        if self.scenario:
+            inputs |= {"building": self.scenario.model.network, "weather": self.scenario.weather}
+        if controller == "llm":
+            inputs["template"] = self._template.source
+        parts = settings.prompt
+        uses_demos = controller == "nearest" or (
+            controller == "llm" and (parts.nearest or parts.representative)
+        )
+        if uses_demos or settings.demos != "auto":
+            inputs["demonstrations"] = self._demos
+        for kind, name in (("controller", controller), ("encoder", parts.encoder)):
+            if name and ":" in name:
+                inputs[kind] = plugins.source_of(name)
+        return {name: fingerprint(value) for name, value in inputs.items()}
+
+    @cached_property
+    def _template(self) -> Template:
+        path = self.settings.template
+        return Template.from_file(path) if path else built_in(self.settings.preset)
+
+    @cached_property
+    def _demos(self) -> list[DemoSet]:
+        settings = self.settings
+        if settings.demos == "none":
+            return []
+        if settings.demos != "auto":
+            sets = load_store(Path(settings.demos))
+        elif self.scenario:
+            count, horizon = settings.demo_count, settings.mpc.horizon
+            sets = [
+                auto_demos(
+                    self.scenario, alpha=settings.alpha, horizon=horizon, count=count, seed=settings.seed
+                )
+            ]
+        else:
+            _log.warning("There are no demonstrations: auto needs a thermal model, and this plant has none.")
+            return []
+        scored = (
+            self.scenario.times()
+            if self.scenario
+            else step_times(self.plant.observe().time, settings.steps, self.site.step_s)
+        )
+        kept = without_days(sets, self.site.climate, barred_days(scored))
+        if left_out := sum(map(len, sets)) - sum(map(len, kept)):
+            _log.info(
+                "Left out %d demonstrations from the days being scored; %d remain.",
+                left_out,
+                sum(map(len, kept)),
+            )
+        return kept
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(self._demos, self._encoder)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        parts = self.settings.prompt
+        if parts.encoder == "numeric":
+            return NumericEncoder(len(self.site.zones))
+        if parts.encoder == "sentence":
+            return SentenceEncoder(state_text, Embedder(parts.sentence_model).embed)
+        own: Encoder = plugins.instantiate(str(parts.encoder), self.site, ("encode",))
+        return own
+
+    @cached_property
+    def _gains(self) -> Gains:
+        if self.scenario is None:
+            _log.warning("PI is not tuned: this plant has no thermal model.")
+            return cautious_gains(len(self.site.zones))
+        # The run's season, in weather that is not the scored one.
+        times = step_times(self.scenario.start, _TUNING_STEPS, self.site.step_s)
+        return tuned_gains(
+            self.scenario.model, made_up_year(self.scenario.weather, 0).at(times), self.settings.alpha
+        )
+
+    def _is_this_building(self, demos: DemoSet) -> bool:
+        theirs, ours = demos.site, self.site
+        if (theirs.name, theirs.zones, theirs.step_s) != (ours.name, ours.zones, ours.step_s):
+            return False
+        return self.scenario is None or np.allclose(demos.hvac_w, self.scenario.model.network.hvac_w)
+
+    def _simulated(self, what: str) -> Scenario:
+        if self.scenario is None:
+            raise InputError(f"{what} needs a thermal model, and the plant {self.site.name} has none.")
+        return self.scenario

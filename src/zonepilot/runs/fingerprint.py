@@ -1,0 +1,20 @@
+import hashlib
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+
+def fingerprint(*values: Any) -> str:
+    """A hash of dataclasses, arrays, sequences and plain values."""
+    digest = hashlib.sha256()
+    for value in values:
+        if is_dataclass(value):
+            value = tuple(getattr(value, field.name) for field in fields(value))
+        if isinstance(value, np.ndarray):
+            # Nine decimals leave out the last bits, in which machines differ.
+            content = (value.round(9) + 0.0 if value.dtype.kind == "f" else value).tobytes()
+        else:
+            content = (fingerprint(*value) if isinstance(value, tuple | list) else repr(value)).encode()
+        digest.update(hashlib.sha256(content).digest())
+    return digest.hexdigest()

@@ -1,0 +1,32 @@
+"""What ends a run early."""
+
+from zonepilot.core.decision import Transition
+from zonepilot.core.errors import RunError
+from zonepilot.runs.scores import Tally
+
+
+def over_budget(tally: Tally, max_cost: float | None) -> str | None:
+    """A step is taken to cost as much as the dearest so far."""
+    if max_cost is None:
+        return None
+    if tally.cost_usd.has_gap:
+        return "The model reported no usage, so its cost is unknown and --max-cost cannot be kept."
+    spent = tally.cost_usd.total or 0.0
+    if spent + tally.dearest_step_usd > max_cost:
+        return f"The model has cost ${spent:.4g}, and another step could pass --max-cost {max_cost:g}."
+    return None
+
+
+class FailureStreak:
+    """Ends a run in which the fallback, and not the model, is doing the work."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._length = 0
+
+    def add(self, transition: Transition) -> None:
+        decision = transition.decision
+        self._length = self._length + 1 if set(decision.sources) == {"fallback"} else 0
+        if self._length >= self._limit:
+            cause = f" The last cause: {decision.reasons[0]}" if decision.reasons else ""
+            raise RunError(f"The model failed {self._length} steps in a row.{cause}")

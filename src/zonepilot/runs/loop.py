@@ -1,0 +1,79 @@
+"""The one loop, for every plant and controller."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from zonepilot.core.comfort import band_error_k
+from zonepilot.core.decision import SOURCES, Decision, Outcome, Transition
+from zonepilot.core.errors import InputError
+from zonepilot.core.observation import Observation, Site
+from zonepilot.core.protocols import Controller, Plant
+from zonepilot.core.reward import reward
+
+
+def run_loop(
+    plant: Plant,
+    controller: Controller,
+    *,
+    steps: int,
+    alpha: float,
+    on_step: Callable[[Transition], None],
+    reason_to_stop: Callable[[], str | None] = lambda: None,
+) -> str | None:
+    """Run this many more steps. Returns the reason, where there was one to stop before a step."""
+    observation = plant.observe()
+    for _ in range(steps):
+        if reason := reason_to_stop():
+            return reason
+        began = time.perf_counter()
+        decision = controller.decide(observation)
+        decision_s = time.perf_counter() - began
+        _check(decision, plant.site)
+        outcome = plant.apply(decision.action)
+        transition = _transition(observation, decision, outcome, alpha, decision_s)
+        on_step(transition)
+        controller.observe(transition)
+        observation = outcome.observation
+    return None
+
+
+def _transition(
+    observation: Observation, decision: Decision, outcome: Outcome, alpha: float, decision_s: float
+) -> Transition:
+    after, comfort, effort = outcome.observation, outcome.comfort or observation.comfort, outcome.effort
+    if effort is None and outcome.applied.valve is not None:
+        effort = float(np.abs(outcome.applied.valve).mean())
+    error_k = band_error_k(after.zone_temp_c, comfort.low_c, comfort.high_c)[after.usable]
+    return Transition(
+        observation=observation,
+        decision=decision,
+        applied=outcome.applied,
+        next_observation=after,
+        comfort=comfort,
+        reward=None if effort is None or not error_k.size else float(reward(effort, error_k, alpha)),
+        energy_kwh=outcome.energy_kwh,
+        decision_s=decision_s,
+    )
+
+
+def _check(decision: Decision, site: Site) -> None:
+    """Refuse, and never mend, a decision that the site cannot take."""
+    if not isinstance(decision, Decision):
+        raise InputError(f"The controller's decide gave {type(decision).__name__}, not a zonepilot.Decision.")
+    action, shape = decision.action, (len(site.zones),)
+    for name in ("valve",) if site.actuation == "valve" else ("heating_setpoint_c", "cooling_setpoint_c"):
+        values = getattr(action, name, None)
+        if values is None:
+            raise InputError(
+                f"{site.name} takes {site.actuation}s, but the controller's Action has no {name}."
+            )
+        if values.shape != shape or not np.isfinite(values).all():
+            raise InputError(f"The controller's {name} must be {shape[0]} finite numbers, one a zone.")
+    if action.valve is not None and np.abs(action.valve).max() > 1:
+        raise InputError("The controller's valve must stay within -1..1.")
+    if action.released is not None and action.released.shape != shape:
+        raise InputError(f"The controller's released must be {shape[0]} flags, one a zone.")
+    if not set(decision.sources) <= set(SOURCES):
+        raise InputError(f"The controller's sources must be among {', '.join(SOURCES)}, one a zone.")

@@ -1,0 +1,94 @@
+"""Reading a run's folder."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from zonepilot.core.decision import Transition
+from zonepilot.core.errors import InputError
+from zonepilot.core.observation import Site
+from zonepilot.runs.scores import Tally
+from zonepilot.runs.settings import Settings
+from zonepilot.runs.step_lines import from_line
+
+FORMAT = 1
+HEADER, STEPS, COMPARISON = "run.json", "steps.jsonl", "comparison.npz"
+
+
+class Run:
+    """A stored run, as `run` and `load_run` return it.
+
+    `summary` is the object that `--json` prints, and `status` is `running`, `done`, `stopped` or `failed`.
+    A run that was killed stays `running` until it is resumed.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        header = read_header(self.path)
+        try:
+            self.settings = Settings(**header["settings"])
+            self.site = Site(**header["site"])
+            self.status: str = header["status"]
+            figures = header["summary"] or tally_steps(self.path, self.site).summary()
+            self.summary: dict[str, Any] = {
+                "status": self.status,
+                "run_dir": str(self.path),
+                **figures,
+                **{key: header[key] for key in ("baselines", "message", "warnings")},
+            }
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{self.path / HEADER} is damaged.") from None
+
+    def transitions(self) -> Iterator[Transition]:
+        """Every recorded step, read from disk one at a time."""
+        return read_steps(self.path)
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """Open a run's folder, finished or not."""
+    return Run(Path(path).expanduser())
+
+
+def read_header(folder: Path) -> dict[str, Any]:
+    path = folder / HEADER
+    try:
+        header: dict[str, Any] = json.loads(path.read_bytes())
+        newer = header["format"] > FORMAT
+    except OSError as error:
+        raise InputError(
+            f"{folder} is not a run's folder: cannot read {HEADER} ({error.strerror})."
+        ) from None
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged, or is not a zonepilot run.") from None
+    if newer:
+        raise InputError(f"{path} has format {header['format']}, from a newer zonepilot. Upgrade to read it.")
+    return header
+
+
+def read_steps(folder: Path) -> Iterator[Transition]:
+    """A last line with no end was cut off as it was written, and is not a step."""
+    path = folder / STEPS
+    if not path.exists():
+        raise InputError(f"{path} is missing.")
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.endswith(b"\n"):
+                return
+            try:
+                transition = from_line(line)
+            except (KeyError, TypeError, ValueError):
+                raise InputError(
+                    f"{path}, line {number}, is damaged. Remove it and the lines after it."
+                ) from None
+            yield transition
+
+
+def tally_steps(folder: Path, site: Site) -> Tally:
+    tally = Tally(site.step_s)
+    for transition in read_steps(folder):
+        tally.add(transition)
+    return tally

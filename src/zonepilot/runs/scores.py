@@ -1,0 +1,99 @@
+"""A run's figures, added up step by step in constant memory."""
+
+from typing import Any
+
+import numpy as np
+
+from zonepilot.core.comfort import band_error_k
+from zonepilot.core.decision import SOURCES, Transition
+
+
+class _Sum:
+    """Unknown until something is added, and for good once a part is unknown."""
+
+    def __init__(self) -> None:
+        self._parts, self._total, self.has_gap = 0, 0, False
+
+    def add(self, part: Any) -> None:
+        self._parts += 1
+        self._total += part or 0
+        self.has_gap |= part is None
+
+    @property
+    def total(self) -> float | None:
+        return None if self.has_gap or not self._parts else self._total
+
+    @property
+    def mean(self) -> float | None:
+        return None if self.total is None else self.total / self._parts
+
+
+class Tally:
+    def __init__(self, step_s: float) -> None:
+        self._step_h = step_s / 3600
+        self.steps = 0
+        self.cost_usd = _Sum()
+        self.dearest_step_usd = 0.0
+        self._reward, self._energy_kwh, self._discomfort_kh, self._seconds = _Sum(), _Sum(), _Sum(), _Sum()
+        self._copied, self._prompt_tokens, self._completion_tokens = _Sum(), _Sum(), _Sum()
+        self._decisions = dict.fromkeys(reversed(SOURCES), 0)
+        self._trimmed = 0
+
+    def add(self, transition: Transition) -> None:
+        self.steps += 1
+        self._energy_kwh.add(transition.energy_kwh)
+        self._seconds.add(transition.decision_s)
+        self._decisions[transition.decision.source] += 1
+
+        after, comfort = transition.next_observation, transition.comfort
+        if after.usable.any():  # a step that no sensor saw is left out of the comfort and reward figures
+            self._reward.add(transition.reward)
+            outside_k = np.abs(band_error_k(after.zone_temp_c, comfort.low_c, comfort.high_c))
+            counted_k = outside_k if comfort.occupied is None else outside_k * comfort.occupied
+            self._discomfort_kh.add(float(counted_k[after.usable].mean()) * self._step_h)
+
+        if exchange := model_exchange(transition):
+            self._add_exchange(exchange)
+
+    def _add_exchange(self, exchange: dict[str, Any]) -> None:
+        self._trimmed += bool(exchange["dropped_examples"])
+        if exchange["copied"] is not None:
+            self._copied.add(int(exchange["copied"]))
+        usages = [call["usage"] for call in exchange["calls"] if "usage" in call]
+        for usage in usages:
+            self._prompt_tokens.add(usage["prompt_tokens"])
+            self._completion_tokens.add(usage["completion_tokens"])
+            self.cost_usd.add(usage["cost_usd"])
+        self.dearest_step_usd = max(self.dearest_step_usd, sum(usage["cost_usd"] or 0 for usage in usages))
+
+    def scores(self, optimum_per_step: float | None = None) -> dict[str, Any]:
+        """What a baseline and the run's own controller have in common."""
+        earned = self._reward.mean
+        return {
+            "reward_per_step": earned,
+            "regret_per_step": None
+            if earned is None or optimum_per_step is None
+            else optimum_per_step - earned,
+            "energy_kwh": self._energy_kwh.total,
+            "discomfort_kh": self._discomfort_kh.total,
+        }
+
+    def summary(self, optimum_per_step: float | None = None) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "seconds_per_decision": self._seconds.mean,
+            "optimum_per_step": optimum_per_step,
+            **self.scores(optimum_per_step),
+            "decisions": dict(self._decisions),
+            "copy_rate": self._copied.mean,
+            "trimmed_prompts": self._trimmed,
+            "prompt_tokens": self._prompt_tokens.total,
+            "completion_tokens": self._completion_tokens.total,
+            "model_cost_usd": self.cost_usd.total,
+        }
+
+
+def model_exchange(transition: Transition) -> dict[str, Any] | None:
+    """The language controller's trace. A user's controller may put anything in its own."""
+    trace = transition.decision.trace
+    return trace if {"calls", "copied", "dropped_examples"} <= trace.keys() else None
