@@ -29,7 +29,7 @@ class Progress:
 
     def step(self, transition: Transition) -> None:
         observation, decision, total = transition.observation, transition.decision, self._settings.steps
-        notes = [] if decision.source == "model" else [decision.source]
+        notes: list[str] = [] if decision.source == "model" else [decision.source]
         if decision.source == "fallback":
             notes += decision.reasons[:1]
         if dropped := decision.trace.get("dropped_examples"):

@@ -48,9 +48,7 @@ def prompt_command(
                 file.write(built_in(settings.preset).source)
         except OSError as error:
             raise InputError(f"Cannot create {export_template}: {error.strerror}.") from None
-        say(
-            f"Wrote the {settings.preset} template to {export_template}. Use it with --preset {settings.preset}."
-        )
+        say(f"Edit it, then: zonepilot run --preset {settings.preset} --template {export_template}")
         return
     if after >= settings.steps:
         raise InputError(f"--after must be less than --steps, which is {settings.steps}.")

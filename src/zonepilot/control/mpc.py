@@ -1,5 +1,7 @@
 """Model predictive control: the run's own reward, maximised over a short horizon."""
 
+from typing import Any
+
 import numpy as np
 import osqp
 from scipy import sparse
@@ -32,16 +34,13 @@ class Planner:
         drive = sparse.kron(each_step, _thinned(model.from_valve / self._gain_k))
         carry = sparse.kron(sparse.eye(horizon, k=-1), _thinned(model.from_temp))
         zone_temps = sparse.kron(each_step, sparse.eye(zones, nodes))
-        constraints = sparse.bmat(
-            [
-                [-drive, None, None, sparse.identity(horizon * nodes) - carry],
-                [None, None, -one, zone_temps],
-                [-one, one, None, None],
-                [one, one, None, None],
-                [None, one, None, None],
-            ],
-            format="csc",
-        )
+        blocks: Any = [
+            [-drive, None, None, sparse.identity(horizon * nodes) - carry],
+            [None, None, -one, zone_temps],
+            [-one, one, None, None],
+            [one, one, None, None],
+            [None, one, None, None],
+        ]
         none, temps = np.zeros(count), np.zeros(horizon * nodes)
         self._low = np.concatenate([temps, none, none, none, none])
         self._high = np.concatenate([temps, none, none + np.inf, none + np.inf, self._limit_k])
@@ -54,7 +53,7 @@ class Planner:
                 sparse.diags(np.r_[none, none, none + 2 * scale * alpha / ERROR_DIVISOR, temps])
             ),
             np.r_[none, scale / self._limit_k, none, temps],
-            sparse.csc_matrix(constraints),
+            sparse.csc_matrix(sparse.bmat(blocks)),
             self._low,
             self._high,
             verbose=False,

@@ -30,7 +30,7 @@ class Optimum:
 def solve_optimum(
     model: LinearModel, start_temp_c: Floats, weather: Floats, band_c: tuple[Floats, Floats], alpha: float
 ) -> Optimum:
-    """`weather` has a row a step, and the band's low and high ends broadcast to steps × zones."""
+    """`weather` has a row a step, and the band's low and high ends broadcast to steps by zones."""
     response = _Response(model, len(weather))
     zones = model.from_valve.shape[1]
     disturbance = model.disturbance(weather)

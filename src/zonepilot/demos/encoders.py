@@ -38,17 +38,12 @@ class Encoder(Protocol):
         """
 
 
-import os
-
-W = eval(os.environ.get("W", "(0.5,1/150,0.2)"))
-
-
 class NumericEncoder:
     """Each figure weighted by about how many outdoor kelvins would move the right action as much."""
 
-    _ZONE_PER_K = W[0]
-    _GHI_PER_W_M2 = W[1]
-    _GROUND_PER_K = W[2]
+    _ZONE_PER_K = 0.6
+    _GHI_PER_W_M2 = 1 / 200
+    _GROUND_PER_K = 0.2
 
     def __init__(self, zones: int) -> None:
         self._zones = zones

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -108,15 +108,7 @@ def load_store(path: Path) -> list[DemoSet]:
                 raise InputError(
                     f"{path} has format {header['format']}, from a newer zonepilot. Upgrade to read it."
                 )
-            return [
-                _checked(
-                    DemoSet(
-                        **{**entry, "site": Site(**entry["site"]), "hvac_w": tuple(entry["hvac_w"])},
-                        **{name: archive[f"{i}.{name}"] for name in _ARRAYS},
-                    )
-                )
-                for i, entry in enumerate(header["sets"])
-            ]
+            return [_read_set(archive, i, entry) for i, entry in enumerate(header["sets"])]
     except InputError:
         raise
     except OSError as error:
@@ -125,7 +117,10 @@ def load_store(path: Path) -> list[DemoSet]:
         raise InputError(f"{path} is not a demonstration store, or is damaged.") from None
 
 
-def _checked(demos: DemoSet) -> DemoSet:
+def _read_set(archive: Any, index: int, entry: dict[str, Any]) -> DemoSet:
+    values = entry | {name: archive[f"{index}.{name}"] for name in _ARRAYS}
+    values.update(site=Site(**entry["site"]), hvac_w=tuple(entry["hvac_w"]))
+    demos = DemoSet(**values)
     per_zone = (demos.zone_temp_c, demos.valve, demos.next_zone_temp_c)
     if (
         any(len(getattr(demos, name)) != len(demos) for name in _ARRAYS)

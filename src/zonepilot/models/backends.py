@@ -11,6 +11,10 @@ class Backend(ChatModel, Protocol):
     def priced(self) -> bool:
         """Whether its cost can be known."""
 
+    @property
+    def version(self) -> str | None:
+        """What identifies its weights, where that is known before a call."""
+
     def prepare(self) -> None:
         """Do what can fail or take long, before a run starts."""
 

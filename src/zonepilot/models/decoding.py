@@ -45,7 +45,7 @@ class Decoder:
         max_tokens: int,
         deadline: float,
     ) -> tuple[list[int], bool]:
-        """The reply's tokens, and whether it is whole. The first `fixed` tokens of the prompt are likely to recur."""
+        """The reply's tokens, and whether it is whole. The prompt's first `fixed` tokens recur."""
         matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
         reply: list[int] = []
         with torch.inference_mode():

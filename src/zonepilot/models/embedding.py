@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class Embedder:
-    """Any sentence-transformers model. A text longer than the model reads is embedded in parts, and averaged."""
+    """Any sentence-transformers model. A text too long for it is embedded in parts, and averaged."""
 
     def __init__(self, name: str) -> None:
         self._name = name

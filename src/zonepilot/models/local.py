@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import llguidance.hf
 import torch
 from jinja2 import TemplateError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import cached_file
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.text import one_line
@@ -46,7 +47,7 @@ class LocalModel:
         """The hub's commit, or a hash of the folder's weights and settings."""
         folder = Path(self._name)
         if not folder.is_dir():
-            return str(self._config._commit_hash)
+            return Path(cached_file(self._name, "config.json", local_files_only=True)).parent.name
         digest = hashlib.sha256()
         for path in sorted(
             path for path in folder.iterdir() if path.suffix in {".safetensors", ".json", ".jinja"}
@@ -66,7 +67,8 @@ class LocalModel:
         prompt = self._tokens(request.messages)
         # Only a system message is expected to stay the same from step to step.
         system = [message for message in request.messages[:1] if message.role == "system"]
-        fixed = len(commonprefix([prompt, self._tokens([*system, Message(role="user", content="")])]))
+        opening = self._tokens([*system, Message(role="user", content="")])
+        fixed = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(prompt, opening, strict=False))))
         room = (self.context_tokens or 2**20) - len(prompt)
         reply, whole = decoder.decode(
             prompt,

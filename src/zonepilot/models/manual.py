@@ -17,12 +17,18 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 class ManualModel:
     """Prints each prompt on standard error, and waits without a time limit for standard input."""
 
+    version = None
+    priced = False
+
     def __init__(self, settings: ChatSettings) -> None:
         self._settings = settings
 
     @property
     def context_tokens(self) -> int | None:
         return self._settings.context_tokens
+
+    def prepare(self) -> None:
+        pass
 
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return estimate_tokens(messages)

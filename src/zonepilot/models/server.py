@@ -33,6 +33,8 @@ _CUT_SHARE = 0.8
 class ServerModel:
     """Only `complete` makes requests, and only it and `prepare` need a key."""
 
+    version = None
+
     def __init__(self, kind: ServerKind, name: str, base_url: str | None, settings: ChatSettings) -> None:
         self._name = name
         self._settings = settings

@@ -27,7 +27,8 @@ class Network:
     @property
     def loss_w_k(self) -> Floats:
         """The matrix that turns node temperatures into heat lost."""
-        return np.diag(self.between_w_k.sum(axis=1) + self.outdoor_w_k + self.ground_w_k) - self.between_w_k
+        total_w_k: Floats = self.between_w_k.sum(axis=1) + self.outdoor_w_k + self.ground_w_k
+        return np.diag(total_w_k) - self.between_w_k
 
     @property
     def weather_gain(self) -> Floats:

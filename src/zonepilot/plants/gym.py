@@ -100,7 +100,7 @@ class BuildingEnv(gymnasium.Env[Vector, Vector]):
 
 
 class BuildingVectorEnv(VectorEnv[Vector, Vector, Any]):
-    """Copies of `BuildingEnv`, stepped in one matrix product. They end together and reset on the next step."""
+    """Copies of `BuildingEnv`, stepped in one matrix product. They end together, and reset a step later."""
 
     metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 

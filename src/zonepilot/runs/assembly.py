@@ -1,6 +1,7 @@
 """From settings to a plant and controllers. Each part is built when first needed, and only then."""
 
 import logging
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from zonepilot.language.template import Template, built_in
 from zonepilot.models.backends import Backend, open_model
 from zonepilot.models.chat import ChatModel
 from zonepilot.models.embedding import Embedder
-from zonepilot.physics.calendar import step_times
+from zonepilot.physics.calendar import day_of_year, step_times
 from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.scenario import Scenario, build_scenario
 from zonepilot.plants.simulator import Simulator
@@ -191,11 +192,12 @@ class Assembly:
         if self.scenario is None:
             _log.warning("PI is not tuned: this plant has no thermal model.")
             return cautious_gains(len(self.site.zones))
-        # The run's season, in weather that is not the scored one.
-        times = step_times(self.scenario.start, _TUNING_STEPS, self.site.step_s)
-        return tuned_gains(
-            self.scenario.model, made_up_year(self.scenario.weather, 0).at(times), self.settings.alpha
-        )
+        # The steps that lead up to the run, or made-up ones where a run so long comes round to them.
+        scenario, step_s = self.scenario, self.site.step_s
+        times = step_times(scenario.start - timedelta(seconds=step_s * _TUNING_STEPS), _TUNING_STEPS, step_s)
+        scored = np.isin(day_of_year(times), day_of_year(scenario.times())).any()
+        year = made_up_year(scenario.weather, 0) if scored else scenario.weather
+        return tuned_gains(scenario.model, year.at(times), self.settings.alpha)
 
     def _is_this_building(self, demos: DemoSet) -> bool:
         theirs, ours = demos.site, self.site

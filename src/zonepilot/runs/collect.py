@@ -55,8 +55,8 @@ def auto_demos(scenario: Scenario, *, alpha: float, horizon: int, count: int | N
 def _episode_starts(
     scenario: Scenario, barred: Bools, horizon: int, count: int, random: np.random.Generator
 ) -> Times | None:
-    """The episodes closest in season of which no step or forecast touches a barred day, if there are enough."""
-    step_s, episodes = scenario.site.step_s, -(-count // _EPISODE_STEPS)
+    """The episodes closest in season whose steps and forecasts touch no barred day, if there are enough."""
+    step_s, episodes = int(scenario.site.step_s), -(-count // _EPISODE_STEPS)
     spacing_s = _EPISODE_STEPS * max(step_s, 3600)
     starts = step_times(datetime(YEAR, 1, 1), int(DAYS * 86_400 // spacing_s), spacing_s)
     # Staggered, so that a disturbed state is seen at every time of day.

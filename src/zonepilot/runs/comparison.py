@@ -50,7 +50,8 @@ def compare(assembly: Assembly, steps: int) -> Comparison:
     pinned = (np.abs(optimum.valve) > 0.999).mean(axis=0)
     if pinned.max() >= _PINNED_SHARE:
         warnings.append(
-            f"Even the optimum is pinned at full power in {(pinned >= _PINNED_SHARE).sum()} of {len(pinned)} zones, "
+            f"Even the optimum is pinned at full power in {(pinned >= _PINNED_SHARE).sum()} of "
+            f"{len(pinned)} zones, "
             f"for up to {pinned.max():.0%} of the steps. --capacity auto sizes each zone to its peak load."
         )
     if optimum.gap > TOLERANCE:

@@ -146,7 +146,7 @@ class Execution:
         )
         if isinstance(controller, LanguageController):
             controller.preview(assembly.plant.observe())
-        weights = getattr(backend, "version", None)
+        weights = backend and backend.version
         return controller, {
             "settings": settings.model_dump(mode="json"),
             "site": asdict(assembly.site),

@@ -74,7 +74,13 @@ class Recorder:
         self._steps.flush()
 
     def set_status(self, status: str, message: str | None = None, **results: Any) -> None:
-        state = {"status": status, "message": message, "summary": None, "baselines": None, "warnings": []}
+        state: dict[str, Any] = {
+            "status": status,
+            "message": message,
+            "summary": None,
+            "baselines": None,
+            "warnings": [],
+        }
         header = {"format": FORMAT, **self._header, **state, **results}
         write_atomically(self.folder / HEADER, json.dumps(header, indent=1).encode() + b"\n")
 

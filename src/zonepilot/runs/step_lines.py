@@ -38,7 +38,7 @@ def from_line(line: bytes) -> Transition:
 
 
 def _observation(values: dict[str, Any]) -> Observation:
-    parts = {
+    parts: dict[str, Any] = {
         "time": datetime.fromisoformat(values["time"]),
         "comfort": Comfort(**values["comfort"]),
         "weather": Weather(**values["weather"]),

@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from parts import assemble, quick
+
+from zonepilot import Comfort, Outlook, run
+from zonepilot.control.pi import Gains, Pi
+from zonepilot.runs.loop import run_loop
+
+
+def drive(plant, controller, steps):
+    transitions = []
+    run_loop(plant, controller, steps=steps, alpha=1, on_step=transitions.append)
+    return transitions
+
+
+@pytest.mark.parametrize("name", ["pi", "mpc", "nearest", "random", "off"])
+def test_only_observe_changes_what_a_controller_decides(name):
+    assembly = assemble(steps=8, start_spread_k=2)
+    transitions = drive(assembly.plant, assembly.controller(name), 8)
+    fresh = assembly.controller(name)
+    for transition in transitions[:-1]:
+        fresh.observe(transition)
+    for _ in range(2):
+        assert (
+            fresh.decide(transitions[-1].observation).action.valve.tolist()
+            == transitions[-1].proposed.valve.tolist()
+        )
+
+
+@pytest.mark.parametrize(
+    ("weather", "start"), [("Hot_Dry", "04-11"), ("Cool_Humid", "01-01"), ("Hot_Humid", "07-15")]
+)
+def test_pi_is_no_straw_man(weather, start):
+    done = run(quick(controller="pi", weather=weather, start=start, steps=48, compare=True))
+    assert done.summary["regret_per_step"] < 0.008
+    assert next(done.transitions()).next_observation.zone_temp_c == pytest.approx([22] * 6, abs=1e-6)
+
+
+def test_pi_does_not_wind_up():
+    assembly = assemble()
+    pi = Pi(Gains(proportional=np.full(6, 0.1), integral=np.full(6, 0.05), feed_forward=np.zeros(6)))
+    (transition,) = drive(assembly.plant, pi, 1)
+    cold = replace(transition.observation, zone_temp_c=np.full(6, 5.0))
+    for _ in range(50):
+        pi.observe(replace(transition, observation=cold, decision=pi.decide(cold)))
+    assert pi.decide(cold).action.valve.tolist() == [1] * 6
+    assert (pi.decide(replace(cold, zone_temp_c=np.full(6, 23.0))).action.valve < 0).all()
+
+
+def test_pi_keeps_no_integral_of_another_controllers_errors():
+    assembly = assemble(steps=12)
+    watcher = assembly.controller("pi")
+    for transition in drive(assembly.plant, assembly.controller("off"), 12):
+        watcher.observe(transition)
+    now = assembly.plant.observe()
+    assert watcher.decide(now).action.valve == pytest.approx(
+        assembly.controller("pi").decide(now).action.valve
+    )
+
+
+def test_mpc_rests_inside_a_band_and_needs_no_outlook():
+    assembly = assemble()
+    mpc, now = assembly.controller("mpc"), assembly.plant.observe()
+    wide = replace(now, comfort=Comfort(low_c=[10] * 6, high_c=[30] * 6), outlook=Outlook())
+    assert mpc.decide(wide).action.valve == pytest.approx([0] * 6, abs=0.005)
+    assert mpc.decide(replace(now, outlook=None)).action.valve.mean() > 0.02

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from parts import OPTIMA, assemble, quick, scenario_of
+from scipy.optimize import minimize
+
+from zonepilot import run
+from zonepilot.control.optimum import TOLERANCE, solve_optimum
+from zonepilot.core.comfort import band_error_k
+from zonepilot.core.reward import reward
+
+
+@pytest.mark.parametrize("case", OPTIMA, ids=lambda case: "-".join(map(str, scenario_of(case).values())))
+def test_the_reference_optima_are_matched_and_mpc_comes_close(case):
+    summary = run(quick(**scenario_of(case), controller="off", demos="none", compare=True)).summary
+    assert summary["optimum_per_step"] == pytest.approx(case["optimum_per_step"], abs=1e-4)
+    assert summary["reward_per_step"] == pytest.approx(case["off_per_step"], abs=1e-5)
+    assert -TOLERANCE <= summary["baselines"]["mpc"]["regret_per_step"] <= 0.001
+
+
+def test_with_a_band_it_agrees_with_a_general_solver():
+    scenario = assemble(building="RestaurantFastFood", steps=8, start="01-01").scenario
+    model, weather, start_c = (
+        scenario.model,
+        scenario.weather.at(scenario.times()),
+        np.array([26.0, 15.0, 22.0]),
+    )
+    low_c, high_c = np.linspace(16, 21, 8)[:, None], np.array([22.0, 23.0, 24.0])
+
+    def earned(valve, effort):
+        temp_c, errors = start_c, []
+        for step in range(8):
+            temp_c = model.step(temp_c, valve[step], weather[step])
+            errors.append(band_error_k(temp_c, low_c[step], high_c))
+        return reward(effort.mean(axis=1), np.array(errors), 2.0).mean()
+
+    def cost(parts):
+        heat, cool = parts.reshape(2, 8, 3)
+        return -earned(heat - cool, heat + cool)
+
+    general = minimize(cost, np.zeros(48), bounds=[(0, 1)] * 48, options={"ftol": 1e-14})
+    optimum = solve_optimum(model.linear, start_c, weather, (low_c, high_c), 2.0)
+    assert optimum.gap <= TOLERANCE
+    assert earned(optimum.valve, np.abs(optimum.valve)) == pytest.approx(-general.fun, abs=TOLERANCE)
+
+
+def test_when_comfort_counts_for_nothing_the_best_is_off():
+    summary = run(quick(controller="mpc", alpha=0, compare=True)).summary
+    assert summary["optimum_per_step"] == 1
+    assert summary["regret_per_step"] < 0.001
+
+
+def test_too_little_capacity_is_warned_of_and_auto_cures_it():
+    winter = {"building": "Warehouse", "weather": "Very_Cold", "start": "01-10", "steps": 48, "alpha": 10}
+    small, sized = (
+        run(quick(**winter, controller="mpc", capacity=watts, compare=True)).summary
+        for watts in (8000, "auto")
+    )
+    assert "pinned at full power" in small["warnings"][0]
+    assert small["discomfort_kh"] > 48 * 10
+    assert sized["warnings"] == []
+    assert sized["discomfort_kh"] < 48 * 0.5

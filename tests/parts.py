@@ -1,0 +1,83 @@
+"""A user's own model and plant, and short ways to set up a run."""
+
+import json
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from zonepilot import Action, ChatReply, Comfort, Observation, Outcome, Settings, Site, Usage, Weather
+from zonepilot.runs.assembly import Assembly
+from zonepilot.runs.settings import resolved
+
+DATA = Path(__file__).parent / "data"
+OPTIMA = json.loads((DATA / "optima.json").read_text())
+GOOD = "Actions: [3, 6, 4, 6, 5, 7]"
+
+
+def quick(**values):
+    return Settings(**{"steps": 4, "demo_count": 200, "compare": False, **values})
+
+
+def assemble(model=None, **values):
+    return Assembly(resolved(quick(**values)), model=model or ScriptedModel([GOOD]))
+
+
+def scenario_of(case):
+    return {key: value for key, value in case.items() if key in Settings.model_fields}
+
+
+def text_of(messages):
+    return "\n".join(message.content for message in messages)
+
+
+class ScriptedModel:
+    """Gives its replies in turn, then repeats the last. One may be an exception or a function."""
+
+    def __init__(self, replies, context_tokens=None, cost_usd=0.01):
+        self.replies = replies
+        self.context_tokens = context_tokens
+        self.cost_usd = cost_usd
+        self.requests = []
+
+    def count_tokens(self, messages):
+        return len(text_of(messages)) // 2
+
+    def complete(self, request):
+        self.requests.append(request)
+        reply = self.replies[min(len(self.requests), len(self.replies)) - 1]
+        if isinstance(reply, BaseException):
+            raise reply
+        usage = Usage(prompt_tokens=100, completion_tokens=10, cost_usd=self.cost_usd)
+        return ChatReply(text=reply(request) if callable(reply) else reply, usage=usage)
+
+
+class Cabin:
+    """Two rooms with a comfort band and no meter. It measures outdoor temperature alone."""
+
+    def __init__(self, actuation="valve", blind_at=None):
+        self.site = Site(name="Cabin", zones=["hall", "loft"], actuation=actuation, step_s=1800)
+        self.temp_c = np.array([18.0, 19.0])
+        self.blind_at = blind_at
+        self.step = 0
+        self.closed = 0
+
+    def observe(self):
+        return Observation(
+            step=self.step,
+            time=datetime(2020, 1, 6) + self.step * timedelta(minutes=30),
+            zone_temp_c=[self.temp_c[0], np.nan] if self.step == self.blind_at else self.temp_c,
+            comfort=Comfort(low_c=[20, 20], high_c=[24, 25]),
+            weather=Weather(outdoor_temp_c=5.0),
+        )
+
+    def apply(self, action: Action):
+        if action.valve is None:
+            self.temp_c = np.clip(self.temp_c, action.heating_setpoint_c, action.cooling_setpoint_c)
+        else:
+            self.temp_c = self.temp_c + 0.1 * (5 - self.temp_c) + 10 * action.valve
+        self.step += 1
+        return Outcome(applied=action, observation=self.observe())
+
+    def close(self):
+        self.closed += 1
