@@ -15,8 +15,8 @@ def test_the_models_answer_is_applied_and_feeds_the_next_prompt():
         message.content for message in model.requests[0].messages
     ]
     assert isinstance(model.requests[0].shape, JsonSchema)
-    assert "11, 12, 13, -14" not in text_of(model.requests[0].messages)
-    assert "11, 12, 13, -14" in text_of(model.requests[1].messages)
+    assert "11 12 13 -14" not in text_of(model.requests[0].messages)
+    assert "11 12 13 -14" in text_of(model.requests[1].messages)
 
 
 def test_a_bad_reply_is_asked_for_again_with_the_reason():

@@ -40,3 +40,11 @@ def test_a_short_history_gives_the_response_to_all_valves_together():
 @pytest.mark.parametrize("valves", [np.zeros((0, 6)), np.zeros((60, 6))])
 def test_nothing_is_claimed_until_the_valves_have_moved(valves):
     assert learn(assemble().scenario.model, valves).estimate(TEMP_C, WEATHER) is None
+
+
+def test_a_valve_that_never_moved_leaves_only_its_own_response_unknown():
+    model = assemble().scenario.model
+    valves = np.random.default_rng(0).uniform(0, 0.3, (60, 6)) * [1, 1, 1, 1, 1, 0]
+    estimate = learn(model, valves).estimate(TEMP_C, WEATHER)
+    assert np.isnan(estimate.alone_k).tolist() == [False] * 5 + [True]
+    assert estimate.alone_k[:5] == pytest.approx(np.diag(model.linear.from_valve)[:5], rel=0.01)

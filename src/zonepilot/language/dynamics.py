@@ -4,18 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zonepilot.core.arrays import Floats
+from zonepilot.core.arrays import Floats, Ints
 from zonepilot.core.comfort import TARGET_C
 
 _WEATHER_CENTRE = np.array([TARGET_C, 0.0, TARGET_C])
 _WEATHER_SCALE = np.array([10.0, 500.0, 10.0])
 _RIDGE = 1e-9
 _SURE = 5.0  # standard errors between an estimated response and none
+_MOST = 2 / 3  # of the valves, for their joint response to stand for that of all
+_DRIFT_ERROR_K = 0.5  # the largest standard error of a drift that is shown
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimate:
-    """One step ahead. Responses are to a valve of 1, in that zone alone or in all zones together."""
+    """One step ahead. Responses are to a valve of 1, in that zone alone or in all zones together.
+
+    NaN marks what the steps seen do not show, as for a zone whose valve never moved. Such a valve is
+    no part of "together".
+    """
 
     drift_c: Floats
     alone_k: Floats | None
@@ -39,7 +45,7 @@ class Dynamics:
         self._rows += len(rows)
 
     def estimate(self, temp_c: Floats, weather: Floats) -> Estimate | None:
-        """None until the steps seen tell every zone's response from nothing."""
+        """None until the steps seen show some zone's response, and where the zones would drift from here."""
         if not np.isfinite(temp_c).all():
             return None
         idle = self._inputs(temp_c[None], np.zeros((1, self._zones)), weather[None])[0]
@@ -48,31 +54,36 @@ class Dynamics:
     def _coupled(self, idle: Floats) -> Estimate | None:
         """Every zone's temperature and valve may affect every other."""
         n = self._zones
-        fit = self._fit(np.arange(2 * n + 4), 2 * n + 4 + np.arange(n))
+        fit = self._fit(np.arange(2 * n + 4), 2 * n + 4 + np.arange(n), idle)
         if fit is None:
             return None
-        slopes, errors = fit
-        alone_k = np.diag(slopes[n : 2 * n])
-        if (alone_k <= _SURE * np.diag(errors[n : 2 * n])).any():
+        drift_c, slopes, errors = fit
+        responses = slopes[n : 2 * n]
+        known = np.diag(responses) > _SURE * np.diag(errors[n : 2 * n])
+        if not known.any():
             return None
         return Estimate(
-            drift_c=TARGET_C + idle @ slopes, alone_k=alone_k, together_k=slopes[n : 2 * n].sum(axis=0)
+            drift_c=drift_c,
+            alone_k=np.where(known, np.diag(responses), np.nan),
+            together_k=np.where(known & (known.mean() >= _MOST), responses[known].sum(axis=0), np.nan),
         )
 
     def _separate(self, idle: Floats) -> Estimate | None:
         """With too few steps for that, each zone by itself, its valve standing for all of them."""
         n = self._zones
-        drift_c, together_k = np.empty(n), np.empty(n)
+        drift_c, together_k = np.full((2, n), np.nan)
         for zone in range(n):
-            columns = np.array([n + zone, zone, 2 * n, 2 * n + 1])
-            fit = self._fit(columns, np.array([2 * n + 4 + zone]))
-            if fit is None or fit[0][0, 0] <= _SURE * fit[1][0, 0]:
-                return None
-            together_k[zone], drift_c[zone] = fit[0][0, 0], TARGET_C + idle[columns] @ fit[0][:, 0]
-        return Estimate(drift_c=drift_c, alone_k=None, together_k=together_k)
+            fit = self._fit(np.array([n + zone, zone, 2 * n, 2 * n + 1]), np.array([2 * n + 4 + zone]), idle)
+            if fit is not None and fit[1][0, 0] > _SURE * fit[2][0, 0]:
+                drift_c[zone], together_k[zone] = fit[0][0], fit[1][0, 0]
+        return (
+            None
+            if np.isnan(together_k).all()
+            else Estimate(drift_c=drift_c, alone_k=None, together_k=together_k)
+        )
 
-    def _fit(self, inputs: np.ndarray, outputs: np.ndarray) -> tuple[Floats, Floats] | None:
-        """Slopes and their standard errors, inputs by outputs."""
+    def _fit(self, inputs: Ints, outputs: Ints, idle: Floats) -> tuple[Floats, Floats, Floats] | None:
+        """The drift, then slopes and their standard errors (inputs by outputs), if the drift is sure."""
         spare = self._rows - len(inputs)
         if spare < 3:
             return None
@@ -80,9 +91,11 @@ class Dynamics:
         cross = self._products[np.ix_(inputs, outputs)]
         slopes = inverse @ cross
         residual = self._products[outputs, outputs] - (slopes * cross).sum(axis=0)
-        # No reading is taken to be better than a millikelvin, or a perfect fit of too little would look sure.
+        # No reading is taken to be better than 1 mK, or a perfect fit of too little would look sure.
         variance = np.maximum(residual / spare, 1e-6)
-        return slopes, np.sqrt(np.outer(np.abs(np.diag(inverse)), variance))
+        if idle[inputs] @ inverse @ idle[inputs] * variance.max() > _DRIFT_ERROR_K**2:
+            return None
+        return TARGET_C + idle[inputs] @ slopes, slopes, np.sqrt(np.outer(np.abs(np.diag(inverse)), variance))
 
     def _inputs(self, temp_c: Floats, valve: Floats, weather: Floats) -> Floats:
         scaled = np.nan_to_num((weather - _WEATHER_CENTRE) / _WEATHER_SCALE)

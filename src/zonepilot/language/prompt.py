@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Self
 
+import numpy as np
+
+from zonepilot.core.arrays import Floats
 from zonepilot.core.observation import Observation, Site
 from zonepilot.demos.encoders import State
 from zonepilot.language import views
@@ -128,7 +131,13 @@ _STATE_ONLY = PromptSettings(instructions=False).resolved("paper", strong_model=
 
 def _dynamics_view(estimate: Estimate) -> dict[str, Any]:
     return {
-        "drift_c": estimate.drift_c.tolist(),
-        "alone_k": None if estimate.alone_k is None else (estimate.alone_k / ACTION_SCALE).tolist(),
-        "together_k": (estimate.together_k / ACTION_SCALE).tolist(),
+        "drift_c": views.readings(estimate.drift_c),
+        "alone_k": _for_ten_points(estimate.alone_k),
+        "together_k": _for_ten_points(estimate.together_k),
     }
+
+
+def _for_ten_points(response_k: Floats | None) -> views.Readings | None:
+    if response_k is None or np.isnan(response_k).all():
+        return None
+    return views.readings(10 * response_k / ACTION_SCALE)

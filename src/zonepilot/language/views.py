@@ -58,7 +58,7 @@ def of_state(state: State, time: datetime | None = None, comfort: Comfort | None
     return Moment(
         site=state.site,
         time=time,
-        zone_temp_c=_readings(state.zone_temp_c),
+        zone_temp_c=readings(state.zone_temp_c),
         outdoor_temp_c=state.weather.outdoor_temp_c,
         ghi_w_m2=state.weather.ghi_w_m2,
         ground_temp_c=state.weather.ground_temp_c,
@@ -76,7 +76,7 @@ def of_demonstration(demonstration: Demonstration) -> Moment:
     return replace(
         of_state(demonstration.state, demonstration.time),
         actions=(demonstration.valve * ACTION_SCALE).tolist(),
-        next_zone_temp_c=_readings(demonstration.next_zone_temp_c),
+        next_zone_temp_c=readings(demonstration.next_zone_temp_c),
         reward=demonstration.reward,
         source=demonstration.label,
     )
@@ -87,11 +87,11 @@ def of_transition(site: Site, transition: Transition) -> Moment:
     return replace(
         of_observation(site, transition.observation),
         actions=(transition.applied.valve * ACTION_SCALE).tolist(),
-        next_zone_temp_c=_readings(State.of(site, transition.next_observation).zone_temp_c),
+        next_zone_temp_c=readings(State.of(site, transition.next_observation).zone_temp_c),
         reward=transition.reward,
         source=transition.decision.source,
     )
 
 
-def _readings(temp_c: Floats) -> Readings:
+def readings(temp_c: Floats) -> Readings:
     return [None if value != value else value for value in temp_c.tolist()]

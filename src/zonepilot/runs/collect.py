@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 def auto_demos(scenario: Scenario, *, alpha: float, horizon: int, count: int | None, seed: int) -> DemoSet:
     zones = scenario.model.zones
-    count = count or int(np.clip(1_000_000 // zones**2, 160, 2880))  # a plan's cost grows with zones squared
+    count = count or _affordable_count(zones)
     barred = barred_days(scenario.times())
     inputs = (scenario.site, scenario.model.network, scenario.weather, barred, alpha, horizon, count, seed)
     path = cache_dir() / f"demos-{fingerprint(__version__, *inputs)[:20]}.npz"
@@ -50,6 +50,11 @@ def auto_demos(scenario: Scenario, *, alpha: float, horizon: int, count: int | N
     demos = demos.where(np.arange(len(demos)) < count)
     save_store(path, [demos])
     return demos
+
+
+def _affordable_count(zones: int) -> int:
+    """A plan's cost grows with the square of the zones; learning their dynamics takes two steps for each."""
+    return min(max(1_000_000 // zones**2, 2 * zones + 40), 2880)
 
 
 def _episode_starts(

@@ -1,0 +1,48 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from zonepilot.runs.config import load_settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=page.name)
+        for page in PAGES
+        for code in re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    ]
+
+
+def test_the_reference_is_the_real_help_and_settings():
+    for page, content in runpy.run_path(ROOT / "scripts/write_reference.py")["pages"]().items():
+        assert page.read_text(encoding="utf-8") == content, "Run: make reference"
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, capsys):
+    exec(code, {"__name__": "example"})
+    assert bool(capsys.readouterr().out) == ("print(" in code)
+
+
+@pytest.mark.parametrize("code", blocks("toml"))
+def test_toml_examples_are_valid_settings(code):
+    Path("example.toml").write_text(code, encoding="utf-8")
+    assert load_settings(Path("example.toml"), {}).model_fields_set
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in re.findall(
+        r"\]\((?!https:)([^)#]*)(#([^)]+))?\)", page.read_text(encoding="utf-8")
+    ):
+        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        headings = [
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall("^#+ (.*)", text, re.M)
+        ]
+        assert not anchor or anchor in headings, f"{target}#{anchor}"
