@@ -174,6 +174,11 @@ def test_prompt_calls_no_model_and_an_exported_template_can_be_edited_and_run():
     assert all(message["content"] in shown for message in server.requests[0].body["messages"])
 
 
+def test_an_ascii_terminal_gets_the_table():
+    result = zonepilot("run", "--controller", "off", *QUICK, PYTHONIOENCODING="ascii")
+    assert (result.returncode, "optimum" in result.stdout) == (0, True)
+
+
 def test_list_names_what_is_built_in():
     shown = zonepilot("list").stdout
     assert all(name in shown for name in ("118 zones", "Subarctic/Arctic", "HoChiMinh", "nearest"))

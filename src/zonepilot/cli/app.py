@@ -1,3 +1,4 @@
+import io
 import logging
 import signal
 import sys
@@ -12,6 +13,8 @@ from zonepilot.cli.terminal import Notices, say
 from zonepilot.core.errors import InputError, RunError
 from zonepilot.core.text import one_line
 from zonepilot.core.version import __version__
+
+_INTERRUPTED = 130  # typer's status after Ctrl-C
 
 app = typer.Typer(
     add_completion=False,
@@ -41,6 +44,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(Notices())
     logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal has no degree sign
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = app(prog_name="zonepilot", standalone_mode=False)
@@ -50,4 +55,4 @@ def main() -> None:
     except (InputError, RunError, OSError) as error:
         say(f"Error: {one_line(error, 1000)}")
         status = 2 if isinstance(error, InputError) else 1
-    sys.exit(min(status or 0, 2) if status != 130 else 1)
+    sys.exit(1 if status == _INTERRUPTED else status)

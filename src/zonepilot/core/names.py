@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from zonepilot.core.errors import InputError
 
@@ -22,4 +23,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def _fold(name: str) -> str:
-    return "".join(character for character in name.casefold() if character.isalnum())
+    return "".join(character for character in normalize("NFKC", name).casefold() if character.isalnum())
