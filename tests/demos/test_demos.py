@@ -11,8 +11,8 @@ from zonepilot.core.errors import InputError
 from zonepilot.demos.encoders import NumericEncoder
 from zonepilot.demos.selection import Selector
 from zonepilot.demos.store import load_store, save_store
+from zonepilot.experts.auto import auto_demos
 from zonepilot.physics.calendar import day_of_year
-from zonepilot.runs.collect import auto_demos
 
 
 def collect(count=200, seed=0, **scenario):

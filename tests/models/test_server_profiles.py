@@ -96,7 +96,8 @@ def test_a_key_that_no_header_can_carry_is_refused_without_being_repeated(monkey
     ],
 )
 def test_a_price_belongs_to_a_model_at_a_provider(kind, name, url, priced):
-    assert ServerModel(kind, name, url, ChatSettings()).priced is priced
+    cost = ServerModel(kind, name, url, ChatSettings()).cost_usd(Usage(prompt_tokens=1, completion_tokens=1))
+    assert (cost is not None) is priced
 
 
 def test_cached_and_reasoning_tokens_are_priced_as_parts_of_the_totals():

@@ -6,10 +6,13 @@ from typing import Annotated
 
 import typer
 
+from zonepilot.cli.demos import demos_app
 from zonepilot.cli.list import list_command
 from zonepilot.cli.prompt import prompt_command
 from zonepilot.cli.run import run_command
+from zonepilot.cli.study import study_command
 from zonepilot.cli.terminal import Notices, say
+from zonepilot.cli.train import train_command
 from zonepilot.core.errors import InputError, RunError
 from zonepilot.core.text import one_line
 from zonepilot.core.version import __version__
@@ -24,6 +27,9 @@ app = typer.Typer(
 )
 app.command("run")(run_command)
 app.command("prompt")(prompt_command)
+app.command("train")(train_command)
+app.add_typer(demos_app, name="demos")
+app.command("study")(study_command)
 app.command("list")(list_command)
 
 

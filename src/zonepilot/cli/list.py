@@ -6,13 +6,16 @@ import typer
 def list_command(
     what: Annotated[
         str | None,
-        typer.Argument(metavar="[KIND]", help="buildings, climates, cities or controllers. Default: all."),
+        typer.Argument(
+            metavar="[KIND]", help="buildings, climates, cities, controllers or studies. Default: all."
+        ),
     ] = None,
 ) -> None:
-    """List the built-in buildings, climates, cities and controllers."""
+    """List the built-in buildings, climates, cities, controllers and studies."""
     from zonepilot.core.names import match_name
     from zonepilot.inputs import catalogue
     from zonepilot.runs.settings import CONTROLLERS
+    from zonepilot.study.definition import shipped_names
 
     kinds = {
         "buildings": [
@@ -21,6 +24,7 @@ def list_command(
         "climates": [f"{name:<18}{catalogue.own_city(name)}" for name in catalogue.climate_names()],
         "cities": catalogue.city_names(),
         "controllers": list(CONTROLLERS),
+        "studies": shipped_names(),
     }
     shown = [match_name("kind", what, kinds)] if what else list(kinds)
     print("\n\n".join("\n  ".join([kind.capitalize(), *kinds[kind]]) for kind in shown))

@@ -1,6 +1,7 @@
 """The flags that commands share. Each has the name of its setting, and None means "not given"."""
 
 import tomllib
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,11 +10,12 @@ import typer
 from zonepilot.core.errors import InputError
 
 if TYPE_CHECKING:
+    from zonepilot.experts.settings import TrainingSettings
     from zonepilot.runs.settings import Settings
 
 
-def option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
 
 
 Building = Annotated[str | None, option("NAME", "A building; see `zonepilot list`. Default: OfficeSmall.")]
@@ -30,6 +32,13 @@ BaseUrl = Annotated[str | None, option("URL", "The server's address, for openai:
 Preset = Annotated[str | None, option("informed|paper", "The prompt and its parts. Default: informed.")]
 Template = Annotated[Path | None, option("FILE", "A prompt template in place of the preset's.")]
 Demos = Annotated[str | None, option("auto|none|PATH", "Expert demonstrations. Default: auto.")]
+Policy = Annotated[Path | None, option("PATH", "A PPO policy, from `zonepilot train`.")]
+Timesteps = Annotated[
+    int | None, option("N", "Steps of training. Default: 1,000,000; the paper's: 100000000.")
+]
+# No real day is trained on, so a run's flags for its days are taken and make no difference.
+UnusedStart = Annotated[str | None, typer.Option(hidden=True)]
+UnusedSteps = Annotated[int | None, typer.Option(hidden=True)]
 Seed = Annotated[int | None, option("N", "The source of all randomness. Default: 0.")]
 Config = Annotated[Path | None, option("FILE", "Settings in TOML. Flags win over it.")]
 Assignments = Annotated[
@@ -42,11 +51,28 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
     from zonepilot.runs.config import load_settings
     from zonepilot.runs.settings import Settings
 
-    overrides = dict(_assignment(text) for text in flags["assignments"] or ())
-    overrides |= {
-        key: value for key, value in flags.items() if key in Settings.model_fields and value is not None
-    }
-    return load_settings(flags["config"] and Path(flags["config"]), overrides)
+    return load_settings(flags["config"] and Path(flags["config"]), given(flags, Settings.model_fields))
+
+
+def training_from(flags: dict[str, Any]) -> "TrainingSettings":
+    from zonepilot.experts.settings import TrainingSettings
+
+    shared = settings_from(flags).model_dump(include=set(TrainingSettings.model_fields))
+    length = {} if flags["timesteps"] is None else {"timesteps": flags["timesteps"]}
+    return TrainingSettings.checked(shared | length)
+
+
+def given(flags: dict[str, Any], names: Container[str]) -> dict[str, Any]:
+    """What `--set` gives and, winning over that, those of these flags that were given."""
+    assigned = dict(_assignment(text) for text in flags["assignments"] or ())
+    return assigned | {key: value for key, value in flags.items() if key in names and value is not None}
+
+
+def refuse_beside_resume(flags: dict[str, Any], *allowed: str) -> None:
+    for name, value in flags.items():
+        if name not in ("resume", *allowed) and value not in (None, (), []):
+            flag = "set" if name == "assignments" else name.replace("_", "-")
+            raise InputError(f"--resume keeps the stored settings, so --{flag} cannot go with it.")
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -38,7 +38,7 @@ def prompt_command(
     """Print the prompt and its token count, without calling a model."""
     from zonepilot.language.template import built_in
     from zonepilot.runs.assembly import Assembly
-    from zonepilot.runs.loop import run_loop
+    from zonepilot.runs.preview import preview
     from zonepilot.runs.settings import resolved
 
     settings = resolved(options.settings_from(context.params))
@@ -54,15 +54,7 @@ def prompt_command(
         raise InputError(f"--after must be less than --steps, which is {settings.steps}.")
 
     assembly = Assembly(settings)
-    controller = assembly.language_controller()
-    run_loop(
-        assembly.plant,
-        assembly.controller("pi"),
-        steps=after,
-        alpha=settings.alpha,
-        on_step=controller.observe,
-    )
-    exchange = controller.preview(assembly.plant.observe())
+    exchange = preview(assembly, after)
     for message in exchange.prompt:
         print(printable(f"[{message.role}]\n{message.content}\n"))
     how = "by the tokenizer of" if settings.model.startswith("hf:") else "estimated for"

@@ -27,8 +27,9 @@ def run_command(
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
     controller: Annotated[
-        str | None, option("NAME", "llm, pi, mpc, nearest, off, random or MODULE:CLASS. Default: llm.")
+        str | None, option("NAME", "One from `zonepilot list`, or MODULE:CLASS. Default: llm.")
     ] = None,
+    policy: options.Policy = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     max_cost: Annotated[float | None, option("USD", "Stop before the model costs more than this.")] = None,
@@ -69,10 +70,7 @@ def _stored(folder: Path, flags: dict[str, Any]) -> "Run":
     from zonepilot.runs.config import load_settings
     from zonepilot.runs.record import load_run
 
-    for name, value in flags.items():
-        if name not in ("resume", "as_json", "max_cost") and value not in (None, (), []):
-            flag = "set" if name == "assignments" else name.replace("_", "-")
-            raise InputError(f"--resume keeps the run's own settings, so --{flag} cannot go with it.")
+    options.refuse_beside_resume(flags, "as_json", "max_cost")
     run = load_run(folder)
     if flags["max_cost"] is not None:
         run.settings = load_settings(None, run.settings.model_dump() | {"max_cost": flags["max_cost"]})

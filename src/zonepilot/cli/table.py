@@ -1,6 +1,7 @@
-"""A run's scores beside the baselines and the optimum."""
+"""Tables in the terminal."""
 
-from typing import Any
+from collections.abc import Container
+from itertools import zip_longest
 
 from rich import box
 from rich.console import Console
@@ -20,17 +21,14 @@ _COLUMNS = {
 def print_scores(run: Run) -> None:
     summary, name = run.summary, run.settings.controller
     is_model = name == "llm"
-    table = Table("Controller", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in (*_COLUMNS, *(("Fallbacks", "Copy rate") if is_model else ())):
-        table.add_column(heading, justify="right")
-    own = (str(summary["decisions"]["fallback"]), _figure(summary["copy_rate"], ".0%")) if is_model else ()
-    table.add_row(printable(name), *_cells(summary), *own, style="bold")
-    for baseline, scores in (summary["baselines"] or {}).items():
-        if baseline != name:
-            table.add_row(baseline, *_cells(scores))
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print("", table, "")
+    rows = {name: summary} | {key: each for key, each in (summary["baselines"] or {}).items() if key != name}
+    columns = {"Controller": list(rows)}
+    for heading, (key, style) in _COLUMNS.items():
+        columns[heading] = [_figure(scores[key], style) for scores in rows.values()]
+    if is_model:
+        columns["Fallbacks"] = [str(summary["decisions"]["fallback"])]
+        columns["Copy rate"] = [_figure(summary["copy_rate"], ".0%")]
+    print_columns(columns, ["Controller"])
     lines = [
         f"Over {summary['steps']} of {run.settings.steps} steps. "
         "Reward and regret are per step; discomfort is in K·h."
@@ -48,8 +46,14 @@ def print_scores(run: Run) -> None:
     print(printable("\n".join([*lines, f"Recorded in {run.path}"])))
 
 
-def _cells(scores: dict[str, Any]) -> list[str]:
-    return [_figure(scores[key], style) for key, style in _COLUMNS.values()]
+def print_columns(columns: dict[str, list[str]], names: Container[str]) -> None:
+    """`names` are the columns of text. However narrow the terminal, no figure is cut short."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in columns:
+        table.add_column(heading, justify="left" if heading in names else "right")
+    for row in zip_longest(*columns.values(), fillvalue=""):
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print("", table, "")
 
 
 def _figure(value: float | None, style: str) -> str:

@@ -1,19 +1,27 @@
+import numpy as np
+
 from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.observation import Observation, Site
-from zonepilot.demos.encoders import State
-from zonepilot.demos.selection import Selector
+from zonepilot.demos.encoders import State, stretched
+from zonepilot.demos.hindsight import Recall
 
 
 class Nearest:
-    """Copies the closest demonstration: what a model must beat to be doing more than that."""
+    """Copies the closest example: what a model must beat to be doing more than that.
 
-    def __init__(self, site: Site, selector: Selector) -> None:
+    Another building's valves are stretched over this one's zones. With no example yet, it does nothing.
+    """
+
+    def __init__(self, site: Site, recall: Recall) -> None:
         self._site = site
-        self._selector = selector
+        self._recall = recall
 
     def decide(self, observation: Observation) -> Decision:
-        (closest,) = self._selector.nearest(State.of(self._site, observation), 1, same_size=True)
-        return Decision(action=Action(valve=closest.valve), trace={"demonstration": closest.label})
+        zones = len(self._site.zones)
+        for closest in self._recall.nearest(State.of(self._site, observation), 1):
+            action = Action(valve=stretched(closest.valve, zones))
+            return Decision(action=action, trace={"demonstration": closest.label})
+        return Decision(action=Action(valve=np.zeros(zones)))
 
     def observe(self, transition: Transition) -> None:
-        pass
+        self._recall.add(transition)

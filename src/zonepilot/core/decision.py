@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from zonepilot.core.arrays import Bools, Floats, freeze
 from zonepilot.core.comfort import Comfort
-from zonepilot.core.observation import Observation
+from zonepilot.core.observation import Observation, usable_temp_c
 
 Source = Literal["guard", "fallback", "repaired", "model"]
 SOURCES: tuple[Source, ...] = ("guard", "fallback", "repaired", "model")  # in order of precedence
@@ -51,7 +51,8 @@ class Outcome:
     """A plant's account of one step.
 
     `effort` is the share of rated power used; for valves it may be left out, and is then mean|a|.
-    `comfort` is the band that scores the step, where that is not the one the controller saw.
+    `comfort` is the band that scores the step, where that is not the one the controller saw, and
+    `true_zone_temp_c` the temperatures that score it, where the sensors are known to be off.
     """
 
     applied: Action
@@ -59,6 +60,10 @@ class Outcome:
     effort: float | None = None
     energy_kwh: float | None = None
     comfort: Comfort | None = None
+    true_zone_temp_c: Floats | None = None
+
+    def __post_init__(self) -> None:
+        freeze(self, float, "true_zone_temp_c")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,7 +78,16 @@ class Transition:
     reward: float | None
     energy_kwh: float | None = None
     decision_s: float = 0.0
+    true_zone_temp_c: Floats | None = None
+
+    def __post_init__(self) -> None:
+        freeze(self, float, "true_zone_temp_c")
 
     @property
     def proposed(self) -> Action:
         return self.decision.action
+
+
+def scored_temp_c(after: Observation, true_zone_temp_c: Floats | None) -> Floats:
+    """The temperatures by which a step is judged, with NaN for a zone that nobody saw."""
+    return usable_temp_c(after) if true_zone_temp_c is None else true_zone_temp_c

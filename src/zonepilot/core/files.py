@@ -1,8 +1,12 @@
 """Reading users' text, and writing so that a crash leaves the old file or the new one."""
 
 import os
+import tomllib
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -23,6 +27,13 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
@@ -33,6 +44,41 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def refuse_newer(path: Path, version: int, known: int) -> None:
+    if version > known:
+        raise InputError(f"{path} has format {version}, from a newer zonepilot. Upgrade to read it.")
+
+
+def refuse_occupied(folder: Path, advice: str) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not an empty folder. {advice}")
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create the folder {folder}: {error.strerror}.") from None
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """The system drops the lock when its process dies, however it dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by a command that is still going.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def cache_dir() -> Path:

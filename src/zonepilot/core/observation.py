@@ -67,3 +67,8 @@ class Observation:
         """The zones whose reading is finite and not marked invalid."""
         finite = np.isfinite(self.zone_temp_c)
         return finite if self.valid is None else finite & self.valid
+
+
+def usable_temp_c(observation: Observation) -> Floats:
+    """The readings, with NaN for those that cannot be used."""
+    return np.where(observation.usable, observation.zone_temp_c, np.nan)

@@ -1,9 +1,15 @@
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.names import suggest
+
+
+class SettingError(InputError):
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class Section(BaseModel):
@@ -26,9 +32,28 @@ class Section(BaseModel):
         return data
 
     @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        """With the first mistake as one line."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            # Pydantic appends the members of a union, which are no keys.
+            key = ".".join(_keys_present(values, first["loc"])) or ".".join(map(str, first["loc"]))
+            cause = first.get("ctx", {}).get("error")
+            message = str(cause) if isinstance(cause, InputError) else f"{key}: {first['msg']}."
+            raise SettingError(message, key) from None
+
+    @classmethod
     def _key_paths(cls) -> list[str]:
         paths = list(cls.model_fields)
         for name, field in cls.model_fields.items():
             if isinstance(field.default, Section):
                 paths += [f"{name}.{key}" for key in field.default._key_paths()]
         return paths
+
+
+def _keys_present(values: Any, location: tuple[int | str, ...]) -> list[str]:
+    if not location or not isinstance(values, dict) or location[0] not in values:
+        return []
+    return [str(location[0]), *_keys_present(values[location[0]], location[1:])]

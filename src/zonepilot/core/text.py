@@ -9,6 +9,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def no_formula(text: str) -> str:
+    """Text that a spreadsheet shows and does not compute."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def one_line(text: object, limit: int = 500) -> str:
     line = " ".join(str(text).split())
     return printable(line if len(line) <= limit else line[: limit - 1] + "…")

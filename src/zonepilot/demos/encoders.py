@@ -8,7 +8,8 @@ import numpy as np
 
 from zonepilot.core.arrays import Floats
 from zonepilot.core.comfort import TARGET_C
-from zonepilot.core.observation import Observation, Site, Weather
+from zonepilot.core.observation import Observation, Site, Weather, usable_temp_c
+from zonepilot.physics.weather import as_row
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,7 +25,7 @@ class State:
     def of(cls, site: Site, observation: Observation) -> Self:
         return cls(
             site=site,
-            zone_temp_c=np.where(observation.usable, observation.zone_temp_c, np.nan),
+            zone_temp_c=usable_temp_c(observation),
             weather=observation.weather,
             occupant_power_w=observation.occupant_power_w,
         )
@@ -42,33 +43,40 @@ class NumericEncoder:
     """Each figure weighted by about how many outdoor kelvins would move the right action as much."""
 
     _ZONE_PER_K = 0.6
-    _GHI_PER_W_M2 = 1 / 200
-    _GROUND_PER_K = 0.2
+    _WEATHER = (1.0, 1 / 200, 0.2)  # outdoors, for a W/m² of sun, and for the ground
+    _OTHER_BUILDING = 20.0
 
-    def __init__(self, zones: int) -> None:
-        self._zones = zones
+    def __init__(self, site: Site) -> None:
+        self._site = site
 
     def encode(self, states: Sequence[State]) -> Floats:
-        weather = np.array(
+        return np.vstack(
             [
-                (each.weather.outdoor_temp_c, each.weather.ghi_w_m2, each.weather.ground_temp_c)
+                self.encode_rows(each.site, each.zone_temp_c[None], as_row(each.weather)[None])
                 for each in states
-            ],
-            dtype=float,
-        )
-        zones_k = np.array([self._resized(each.zone_temp_c) for each in states]) - TARGET_C
-        return np.hstack(
-            [
-                weather * (1.0, self._GHI_PER_W_M2, self._GROUND_PER_K),
-                zones_k * (self._ZONE_PER_K / np.sqrt(self._zones)),
             ]
         )
 
-    def _resized(self, temp_c: Floats) -> Floats:
-        """Another building's zones, stretched over ours; both run from the ground floor up."""
-        if len(temp_c) == self._zones:
-            return temp_c
-        return np.interp(np.linspace(0, 1, self._zones), np.linspace(0, 1, len(temp_c)), temp_c)
+    def encode_rows(self, site: Site, zone_temp_c: Floats, weather: Floats) -> Floats:
+        zones = len(self._site.zones)
+        foreign = (site.name, site.zones) != (self._site.name, self._site.zones)
+        return np.column_stack(
+            [
+                weather * self._WEATHER,
+                (stretched(zone_temp_c, zones) - TARGET_C) * (self._ZONE_PER_K / np.sqrt(zones)),
+                np.full(len(weather), foreign * self._OTHER_BUILDING),
+            ]
+        )
+
+
+def stretched(values: Floats, zones: int) -> Floats:
+    """Another building's zones, on the last axis, spread over ours; both run from the ground floor up."""
+    if values.shape[-1] == zones:
+        return values
+    place = np.linspace(0, values.shape[-1] - 1, zones)
+    below, above = values[..., np.floor(place).astype(int)], values[..., np.ceil(place).astype(int)]
+    spread: Floats = below + (above - below) * (place % 1)
+    return spread
 
 
 class SentenceEncoder:

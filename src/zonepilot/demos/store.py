@@ -14,7 +14,7 @@ import numpy as np
 
 from zonepilot.core.arrays import Bools, Floats
 from zonepilot.core.errors import InputError
-from zonepilot.core.files import write_atomically
+from zonepilot.core.files import refuse_newer, write_atomically
 from zonepilot.core.observation import Site
 from zonepilot.demos.encoders import State
 from zonepilot.physics.calendar import Times
@@ -27,12 +27,14 @@ _ARRAYS = ("time", "zone_temp_c", "weather", "occupant_power_w", "valve", "next_
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Demonstration:
+    """A step corrected in hindsight was never taken, so nothing followed it."""
+
     state: State
     time: datetime
     valve: Floats
-    next_zone_temp_c: Floats
-    reward: float
     label: str
+    next_zone_temp_c: Floats | None = None
+    reward: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,19 +84,36 @@ class DemoSet:
         return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
 
 
+def joined(parts: Sequence[DemoSet]) -> DemoSet:
+    """Sets of one expert and scenario, as one."""
+    arrays: Any = {name: np.concatenate([getattr(each, name) for each in parts]) for name in _ARRAYS}
+    return replace(parts[0], **arrays)
+
+
+def merged(sets: Sequence[DemoSet]) -> list[DemoSet]:
+    """One set for each expert and scenario, in which no step stands twice."""
+    groups: dict[str, list[DemoSet]] = {}
+    for each in sets:
+        groups.setdefault(json.dumps(_description(each)), []).append(each)
+    return [_distinct(joined(parts)) for parts in groups.values()]
+
+
+def _distinct(demos: DemoSet) -> DemoSet:
+    steps = np.column_stack([demos.time.astype(float), demos.zone_temp_c, demos.valve])
+    keep = np.zeros(len(demos), bool)
+    keep[np.unique(steps, axis=0, return_index=True)[1]] = True
+    return demos.where(keep)
+
+
+def _description(demos: DemoSet) -> dict[str, Any]:
+    return {key: value for key, value in vars(demos).items() if key not in _ARRAYS} | {
+        "site": asdict(demos.site)
+    }
+
+
 def save_store(path: Path, sets: Sequence[DemoSet]) -> None:
-    described = [
-        {
-            "site": asdict(each.site),
-            "weather_name": each.weather_name,
-            "expert": each.expert,
-            "alpha": each.alpha,
-            "hvac_w": each.hvac_w,
-        }
-        for each in sets
-    ]
     arrays = {f"{i}.{name}": getattr(each, name) for i, each in enumerate(sets) for name in _ARRAYS}
-    header = json.dumps({"kind": _KIND, "format": FORMAT, "sets": described})
+    header = json.dumps({"kind": _KIND, "format": FORMAT, "sets": list(map(_description, sets))})
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, header=np.array(header), **arrays)
     write_atomically(path, content.getvalue())
@@ -104,10 +123,7 @@ def load_store(path: Path) -> list[DemoSet]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             header = json.loads(archive["header"].item())
-            if header["format"] > FORMAT:
-                raise InputError(
-                    f"{path} has format {header['format']}, from a newer zonepilot. Upgrade to read it."
-                )
+            refuse_newer(path, header["format"], FORMAT)
             return [_read_set(archive, i, entry) for i, entry in enumerate(header["sets"])]
     except InputError:
         raise

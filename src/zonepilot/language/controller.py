@@ -9,8 +9,8 @@ from zonepilot.core.decision import Action, Decision, Source, Transition
 from zonepilot.core.observation import Observation, Site
 from zonepilot.core.protocols import Controller
 from zonepilot.demos.encoders import State
-from zonepilot.demos.selection import Selector
-from zonepilot.demos.store import DemoSet
+from zonepilot.demos.hindsight import Recall
+from zonepilot.demos.store import Demonstration, DemoSet
 from zonepilot.language import views
 from zonepilot.language.asking import Asker, Exchange
 from zonepilot.language.dynamics import Dynamics
@@ -29,7 +29,8 @@ class LanguageController:
         parts: PromptSettings,
         generator: PromptGenerator,
         asker: Asker,
-        selector: Selector,
+        recall: Recall,
+        representative: Sequence[Demonstration],
         own_demos: Sequence[DemoSet],
         fallback: Controller,
         seed: int,
@@ -38,11 +39,10 @@ class LanguageController:
         self._parts = parts
         self._generator = generator
         self._asker = asker
-        self._selector = selector
+        self._recall = recall
         self._fallback = fallback
         self._seed = seed
-        chosen = selector.representative(parts.representative or 0, seed)
-        self._representative = tuple(views.of_demonstration(each) for each in chosen)
+        self._representative = tuple(views.of_demonstration(each) for each in representative)
         self._buffer: deque[views.Moment] = deque(maxlen=parts.history)
         self._dynamics = Dynamics(len(site.zones))
         for each in own_demos:
@@ -62,7 +62,7 @@ class LanguageController:
 
     def _question(self, observation: Observation) -> Question:
         state = State.of(self._site, observation)
-        nearest = self._selector.nearest(state, self._parts.nearest or 0)  # 1, 2, 3: translate, embed, search
+        nearest = self._recall.nearest(state, self._parts.nearest or 0)  # 1, 2, 3: translate, embed, search
         examples = Examples(
             nearest=tuple(views.of_demonstration(each) for each in nearest),
             representative=self._representative,  # 4: one from each K-means cluster
@@ -81,6 +81,7 @@ class LanguageController:
         assert transition.applied.valve is not None
         step = (before.zone_temp_c, transition.applied.valve, as_row(before.weather), after.zone_temp_c)
         self._dynamics.add(*(row[None] for row in step))
+        self._recall.add(transition)
         self._fallback.observe(transition)
 
     def preview(self, observation: Observation) -> Exchange:

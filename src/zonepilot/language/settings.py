@@ -18,6 +18,8 @@ class PromptSettings(Section):
     """How many K-means clusters, with one demonstration from each."""
     history: int | None = Field(default=None, ge=0, le=1000)
     """How many past steps the online buffer holds and shows."""
+    hindsight: int | None = Field(default=None, ge=0, le=10_000)
+    """How many past steps may stand among the nearest, each with the action that would have been right."""
     meta: bool | None = None
     """Say the model's role, the building, the city and the climate."""
     instructions: bool | None = None
@@ -71,6 +73,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "nearest": 4,
         "representative": 2,
         "history": 2,
+        "hindsight": 720,
         "decimals": 1,
         "both_signs": True,
         "clock": True,
@@ -83,6 +86,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "nearest": 2,
         "representative": 2,
         "history": 2,
+        "hindsight": 0,
         "decimals": 0,
         "both_signs": False,
         "clock": False,

@@ -73,10 +73,11 @@ def of_observation(site: Site, observation: Observation) -> Moment:
 
 
 def of_demonstration(demonstration: Demonstration) -> Moment:
+    next_c = demonstration.next_zone_temp_c
     return replace(
         of_state(demonstration.state, demonstration.time),
         actions=(demonstration.valve * ACTION_SCALE).tolist(),
-        next_zone_temp_c=readings(demonstration.next_zone_temp_c),
+        next_zone_temp_c=None if next_c is None else readings(next_c),
         reward=demonstration.reward,
         source=demonstration.label,
     )

@@ -1,15 +1,14 @@
 from typing import Protocol
 
-from zonepilot.models.chat import ChatModel
+from zonepilot.models.chat import ChatModel, Usage
 from zonepilot.models.settings import ModelSettings
 
 
 class Backend(ChatModel, Protocol):
     """A built-in model."""
 
-    @property
-    def priced(self) -> bool:
-        """Whether its cost can be known."""
+    def cost_usd(self, usage: Usage) -> float | None:
+        """None where its price is unknown."""
 
     @property
     def version(self) -> str | None:

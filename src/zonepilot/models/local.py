@@ -27,8 +27,6 @@ from zonepilot.models.settings import ChatSettings
 class LocalModel:
     """Counting tokens needs the tokenizer alone; the weights load in `prepare` or at the first call."""
 
-    priced = True
-
     def __init__(self, name: str, settings: ChatSettings) -> None:
         self._name = name
         self._settings = settings
@@ -55,6 +53,9 @@ class LocalModel:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
+
+    def cost_usd(self, usage: Usage) -> float:
+        return 0.0
 
     def prepare(self) -> None:
         _ = self._decoder

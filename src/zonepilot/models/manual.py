@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from zonepilot.core.errors import RunError
 from zonepilot.core.text import printable
-from zonepilot.models.chat import ChatReply, ChatRequest, Message, NumberList
+from zonepilot.models.chat import ChatReply, ChatRequest, Message, NumberList, Usage
 from zonepilot.models.estimate import estimate_tokens
 from zonepilot.models.settings import ChatSettings
 
@@ -18,7 +18,6 @@ class ManualModel:
     """Prints each prompt on standard error, and waits without a time limit for standard input."""
 
     version = None
-    priced = False
 
     def __init__(self, settings: ChatSettings) -> None:
         self._settings = settings
@@ -26,6 +25,9 @@ class ManualModel:
     @property
     def context_tokens(self) -> int | None:
         return self._settings.context_tokens
+
+    def cost_usd(self, usage: Usage) -> None:
+        return None
 
     def prepare(self) -> None:
         pass

@@ -15,10 +15,6 @@ class Prices:
     name: str
     settings: ChatSettings
 
-    @property
-    def known(self) -> bool:
-        return self.cost_usd(Usage(prompt_tokens=1, completion_tokens=1)) is not None
-
     def cost_usd(self, usage: Usage, reported_name: str | None = None) -> float | None:
         """None when the price or the token counts are unknown."""
         prompt_price = self.settings.prompt_usd_per_million

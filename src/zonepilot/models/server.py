@@ -51,10 +51,8 @@ class ServerModel:
         """The setting, lowered by what the server showed when a prompt was too long."""
         return self._context_tokens
 
-    @property
-    def priced(self) -> bool:
-        """Whether the price is known. A reply without token counts still has no cost."""
-        return self._prices.known
+    def cost_usd(self, usage: Usage) -> float | None:
+        return self._prices.cost_usd(usage)
 
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return estimate_tokens(messages)

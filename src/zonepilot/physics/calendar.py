@@ -31,9 +31,12 @@ def parse_start(text: str) -> datetime:
 
 
 def step_times(start: datetime, count: int, step_s: float) -> Times:
-    offsets = np.round(np.arange(count) * step_s).astype("timedelta64[s]")
-    times: Times = np.datetime64(start, "s") + offsets
+    times: Times = np.datetime64(start, "s") + step_offsets(count, step_s)
     return times
+
+
+def step_offsets(count: int, step_s: float) -> NDArray[np.timedelta64]:
+    return np.round(np.arange(count) * step_s).astype("timedelta64[s]")
 
 
 def day_of_year(times: Times) -> Ints:

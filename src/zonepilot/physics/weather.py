@@ -1,4 +1,5 @@
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -7,6 +8,7 @@ from zonepilot.core.observation import Weather
 from zonepilot.physics.calendar import DAYS, HOURS, MONTH_OF_DAY, Times, day_of_year, hour_of_year
 
 OUTDOOR, GHI, GROUND = range(3)  # the columns of a weather row
+_SPELL_S = 6 * 3600
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,6 +50,13 @@ def made_up_year(year: WeatherYear, seed: int) -> WeatherYear:
         outdoor_temp_c=mean_temp_c.ravel() + spells_k,
         ghi_w_m2=(clear_ghi * random.beta(3, 1, (DAYS, 1))).ravel(),
     )
+
+
+def spells(random: np.random.Generator, steps: int, step_s: float) -> Floats:
+    """Noise of standard deviation 1 that lingers for some hours."""
+    kept = np.exp(-step_s / _SPELL_S)
+    draws = random.standard_normal(steps).tolist()
+    return np.array(list(accumulate(draws, lambda last, new: kept * last + np.sqrt(1 - kept**2) * new)))
 
 
 def as_row(weather: Weather) -> Floats:

@@ -25,11 +25,19 @@ class Scenario:
     weather: WeatherYear
     start: datetime
     steps: int
+    alpha: float
     start_spread_k: float
 
     def times(self, beyond: int = 0) -> Times:
         """When each step starts, and `beyond` more."""
         return step_times(self.start, self.steps + beyond, self.site.step_s)
+
+    def any_times(self, random: np.random.Generator, count: int) -> Times:
+        """Starts of steps, from all over the year."""
+        step_s = int(self.site.step_s)
+        offsets = random.integers(HOURS * 3600 // step_s, size=count) * step_s
+        times: Times = np.datetime64(f"{YEAR}-01-01", "s") + offsets.astype("timedelta64[s]")
+        return times
 
     def start_temp_c(self, random: np.random.Generator, *batch: int) -> Floats:
         spread = self.start_spread_k
@@ -65,5 +73,6 @@ def build_scenario(settings: ScenarioSettings) -> Scenario:
         weather=weather,
         start=parse_start(settings.start),
         steps=settings.steps,
+        alpha=settings.alpha,
         start_spread_k=settings.start_spread_k,
     )

@@ -14,6 +14,13 @@ MAX_STEPS = 200_000
 _People = Annotated[float, Field(ge=0, le=10_000)]
 
 
+class NoiseSettings(Section):
+    weather_noise_k: float = Field(default=0, ge=0, le=20)
+    """Disturb the outdoor temperature by spells of this standard deviation, which no forecast shows."""
+    sensor_noise_k: float = Field(default=0, ge=0, le=20)
+    """Add noise of this standard deviation to each zone's reading. Scores use the true temperatures."""
+
+
 class ScenarioSettings(Section):
     building: str = "OfficeSmall"
     """A built-in building."""

@@ -4,23 +4,28 @@ from zonepilot.core.arrays import Floats
 from zonepilot.core.comfort import target_comfort
 from zonepilot.core.decision import Action, Outcome
 from zonepilot.core.observation import Observation, Outlook
-from zonepilot.physics.weather import from_row
+from zonepilot.physics.weather import OUTDOOR, from_row, spells
 from zonepilot.plants.scenario import Scenario
+from zonepilot.plants.settings import NoiseSettings
 
 
 class Simulator:
-    """BEAR's physics as a plant. Its outlook is the true weather of the next `outlook_steps` steps."""
+    """BEAR's physics as a plant. Its outlook is the weather of the next `outlook_steps` steps, less noise."""
 
-    def __init__(self, scenario: Scenario, start_temp_c: Floats, outlook_steps: int) -> None:
+    def __init__(self, scenario: Scenario, outlook_steps: int, noise: NoiseSettings, seed: int) -> None:
         self.site = scenario.site
         self._model = scenario.model
         times = scenario.times(beyond=outlook_steps + 1)
         self._times = times.tolist()
-        self._rows = scenario.weather.at(times)
-        self._weather = tuple(from_row(row) for row in self._rows)
+        self.true_weather = scenario.weather.at(times)
+        self._forecast = tuple(from_row(row) for row in self.true_weather)
+        if noise.weather_noise_k:
+            disturbance = spells(np.random.default_rng([seed, 4]), len(times), self.site.step_s)
+            self.true_weather[:, OUTDOOR] += noise.weather_noise_k * disturbance
+        self._sensor_noise_k, self._seed = noise.sensor_noise_k, seed
         self._comfort = target_comfort(self._model.zones)
         self._outlook_steps = outlook_steps
-        self._temp_c = start_temp_c
+        self._temp_c = self.start_temp_c = scenario.start_temp_c(np.random.default_rng(seed))
         self._step = 0
 
     def observe(self) -> Observation:
@@ -28,12 +33,12 @@ class Simulator:
         return Observation(
             step=step,
             time=self._times[step],
-            zone_temp_c=self._temp_c[: self._model.zones],
+            zone_temp_c=self._readings_c(),
             comfort=self._comfort,
-            weather=self._weather[step],
+            weather=from_row(self.true_weather[step]),
             occupant_power_w=float(self._model.occupant_power_w(self._temp_c)),
             outlook=Outlook(
-                weather=self._weather[step + 1 : step + 1 + ahead], comfort=(self._comfort,) * ahead
+                weather=self._forecast[step + 1 : step + 1 + ahead], comfort=(self._comfort,) * ahead
             ),
         )
 
@@ -43,13 +48,20 @@ class Simulator:
         valve = np.clip(action.valve, -1.0, 1.0)
         if action.released is not None:
             valve[action.released] = 0.0
-        self._temp_c = self._model.step(self._temp_c, valve, self._rows[self._step])
+        self._temp_c = self._model.step(self._temp_c, valve, self.true_weather[self._step])
         self._step += 1
         return Outcome(
             applied=Action(valve=valve, released=action.released),
             observation=self.observe(),
             energy_kwh=float(np.abs(valve) @ self._model.network.hvac_w) * self.site.step_s / 3.6e6,
+            true_zone_temp_c=self._temp_c[: self._model.zones] if self._sensor_noise_k else None,
         )
 
     def close(self) -> None:
         pass
+
+    def _readings_c(self) -> Floats:
+        temp_c = self._temp_c[: self._model.zones]
+        if not self._sensor_noise_k:
+            return temp_c
+        return np.random.default_rng([self._seed, self._step, 5]).normal(temp_c, self._sensor_noise_k)

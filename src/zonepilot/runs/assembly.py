@@ -11,12 +11,16 @@ from zonepilot.control.mpc import Mpc
 from zonepilot.control.nearest import Nearest
 from zonepilot.control.open_loop import Off, Random, Schedule
 from zonepilot.control.pi import Gains, Pi, cautious_gains, tuned_gains
-from zonepilot.core.arrays import Floats
+from zonepilot.control.policy import Policy, Ppo, load_policy
 from zonepilot.core.errors import InputError
+from zonepilot.core.fingerprint import fingerprint
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
-from zonepilot.demos.selection import Selector, barred_days, without_days
+from zonepilot.demos.filters import barred_days, wanted, without_days
+from zonepilot.demos.hindsight import Recall
+from zonepilot.demos.selection import Selector
 from zonepilot.demos.store import DemoSet, load_store
+from zonepilot.experts.auto import auto_demos
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
 from zonepilot.language.prompt import PromptGenerator, state_text
@@ -29,9 +33,7 @@ from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.scenario import Scenario, build_scenario
 from zonepilot.plants.simulator import Simulator
 from zonepilot.runs import plugins
-from zonepilot.runs.collect import auto_demos
-from zonepilot.runs.fingerprint import fingerprint
-from zonepilot.runs.settings import Settings
+from zonepilot.runs.settings import USE_DEMOS, Settings
 
 _OUTLOOK_STEPS = 24
 _TUNING_STEPS = 240
@@ -53,10 +55,7 @@ class Assembly:
     def simulator(self) -> Simulator:
         """A fresh one, at the start of the run's episode."""
         ahead = max(_OUTLOOK_STEPS, self.settings.mpc.horizon, self.settings.prompt.forecast or 0)
-        return Simulator(self._simulated("The simulator"), self.start_temp_c(), ahead)
-
-    def start_temp_c(self) -> Floats:
-        return self._simulated("The simulator").start_temp_c(np.random.default_rng(self.settings.seed))
+        return Simulator(self._simulated("The simulator"), ahead, self.settings, self.settings.seed)
 
     def controller(self, name: str) -> Controller:
         settings = self.settings
@@ -76,11 +75,13 @@ class Assembly:
             case "mpc":
                 return Mpc(self._simulated("MPC").model.linear, settings.alpha, settings.mpc.horizon)
             case "nearest":
-                if not self.can_copy:
-                    raise InputError(
-                        f"The controller nearest needs demonstrations with {len(self.site.zones)} zones."
-                    )
-                return Nearest(self.site, self._selector)
+                if not self._demos:
+                    raise InputError("The controller nearest needs demonstrations, and there are none.")
+                return Nearest(self.site, self._recall(0))
+            case "hindsight":
+                return Nearest(self.site, self._recall(settings.prompt.hindsight or 0))
+            case "ppo":
+                return Ppo(self._policy)
             case "random":
                 return Random(settings.seed)
             case "schedule":
@@ -92,13 +93,13 @@ class Assembly:
         settings, parts = self.settings, self.settings.prompt
         generator = PromptGenerator(self.site, self._template, parts, settings.alpha)
         asker = Asker(self.model, settings.chat)
-        shows_demos = parts.nearest or parts.representative
         return LanguageController(
             site=self.site,
             parts=parts,
             generator=generator,
             asker=asker,
-            selector=self._selector if shows_demos else Selector([], self._encoder),
+            recall=self._recall((parts.nearest and parts.hindsight) or 0),
+            representative=self._selector.representative(parts.representative or 0, settings.seed),
             own_demos=[each for each in self._demos if self._is_this_building(each)]
             if parts.dynamics
             else [],
@@ -115,8 +116,11 @@ class Assembly:
         return open_model(self.settings)
 
     @property
-    def can_copy(self) -> bool:
-        return any(len(each.site.zones) == len(self.site.zones) for each in self._demos)
+    def copiers(self) -> list[str]:
+        """The baselines that copy an example with no model."""
+        parts = self.settings.prompt
+        looks_back = self.settings.controller == "llm" and parts.nearest and parts.hindsight
+        return [*(["nearest"] if self._demos else []), *(["hindsight"] if looks_back else [])]
 
     def input_hashes(self, controller: str | None) -> dict[str, str]:
         """Whatever, beside the settings, decides what this controller's run does."""
@@ -126,13 +130,11 @@ class Assembly:
             inputs |= {"building": self.scenario.model.network, "weather": self.scenario.weather}
         if controller == "llm":
             inputs["template"] = self._template.source
-        parts = settings.prompt
-        uses_demos = controller == "nearest" or (
-            controller == "llm" and (parts.nearest or parts.representative)
-        )
-        if uses_demos or settings.demos != "auto":
+        if controller == "ppo":
+            inputs["policy"] = self._policy
+        if controller in USE_DEMOS or settings.demos != "auto":
             inputs["demonstrations"] = self._demos
-        for kind, name in (("controller", controller), ("encoder", parts.encoder)):
+        for kind, name in (("controller", controller), ("encoder", settings.prompt.encoder)):
             if name and ":" in name:
                 inputs[kind] = plugins.source_of(name)
         return {name: fingerprint(value) for name, value in inputs.items()}
@@ -148,14 +150,15 @@ class Assembly:
         if settings.demos == "none":
             return []
         if settings.demos != "auto":
-            sets = load_store(Path(settings.demos))
+            sets = wanted(load_store(Path(settings.demos)), self.site, settings, settings.seed)
+            if not sets:
+                raise InputError(
+                    f"{settings.demos} has no demonstrations with demo_building = {settings.demo_building} "
+                    f"and demo_climate = {settings.demo_climate}. `zonepilot demos describe` lists them."
+                )
         elif self.scenario:
             count, horizon = settings.demo_count, settings.mpc.horizon
-            sets = [
-                auto_demos(
-                    self.scenario, alpha=settings.alpha, horizon=horizon, count=count, seed=settings.seed
-                )
-            ]
+            sets = [auto_demos(self.scenario, horizon=horizon, count=count, seed=settings.seed)]
         else:
             _log.warning("There are no demonstrations: auto needs a thermal model, and this plant has none.")
             return []
@@ -174,6 +177,17 @@ class Assembly:
         return kept
 
     @cached_property
+    def _policy(self) -> Policy:
+        if self.settings.policy is None:
+            raise InputError("The controller ppo needs --policy PATH. `zonepilot train` makes one.")
+        policy = load_policy(self.settings.policy)
+        policy.require_fit(self.site, self.scenario.model.network.hvac_w if self.scenario else None)
+        return policy
+
+    def _recall(self, steps: int) -> Recall:
+        return Recall(self.site, self._selector, self._encoder, steps, self.settings.alpha)
+
+    @cached_property
     def _selector(self) -> Selector:
         return Selector(self._demos, self._encoder)
 
@@ -181,7 +195,7 @@ class Assembly:
     def _encoder(self) -> Encoder:
         parts = self.settings.prompt
         if parts.encoder == "numeric":
-            return NumericEncoder(len(self.site.zones))
+            return NumericEncoder(self.site)
         if parts.encoder == "sentence":
             return SentenceEncoder(state_text, Embedder(parts.sentence_model).embed)
         own: Encoder = plugins.instantiate(str(parts.encoder), self.site, ("encode",))
@@ -203,7 +217,9 @@ class Assembly:
         theirs, ours = demos.site, self.site
         if (theirs.name, theirs.zones, theirs.step_s) != (ours.name, ours.zones, ours.step_s):
             return False
-        return self.scenario is None or np.allclose(demos.hvac_w, self.scenario.model.network.hvac_w)
+        if self.scenario is None or not demos.hvac_w:
+            return self.scenario is None
+        return np.allclose(demos.hvac_w, self.scenario.model.network.hvac_w)
 
     def _simulated(self, what: str) -> Scenario:
         if self.scenario is None:

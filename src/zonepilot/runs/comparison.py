@@ -9,7 +9,7 @@ import numpy as np
 from zonepilot.control.open_loop import Playback
 from zonepilot.control.optimum import TOLERANCE, solve_optimum
 from zonepilot.core.arrays import Floats
-from zonepilot.core.decision import Transition
+from zonepilot.core.decision import Transition, scored_temp_c
 from zonepilot.core.protocols import Controller
 from zonepilot.runs.assembly import Assembly
 from zonepilot.runs.loop import run_loop
@@ -33,13 +33,13 @@ def compare(assembly: Assembly, steps: int) -> Comparison:
     scenario, alpha = assembly.scenario, assembly.settings.alpha
     assert scenario is not None
     _log.info("Running the baselines and the optimum.")
-    band = assembly.simulator().observe().comfort
-    weather = scenario.weather.at(scenario.times()[:steps])
+    simulator = assembly.simulator()
+    band, weather = simulator.observe().comfort, simulator.true_weather[:steps]
     optimum = solve_optimum(
-        scenario.model.linear, assembly.start_temp_c(), weather, (band.low_c, band.high_c), alpha
+        scenario.model.linear, simulator.start_temp_c, weather, (band.low_c, band.high_c), alpha
     )
 
-    names = ["mpc", *(["nearest"] if assembly.can_copy else []), "pi", "off", "random"]
+    names = ["mpc", *assembly.copiers, "pi", "off", "random"]
     series: dict[str, Floats] = {}
     tallies = {"optimum": _play(assembly, "optimum", Playback(optimum.valve), steps, series)}
     for name in names:
@@ -71,7 +71,7 @@ def _play(
 
     def on_step(transition: Transition) -> None:
         valve[tally.steps] = transition.applied.valve
-        temp_c[tally.steps] = transition.next_observation.zone_temp_c
+        temp_c[tally.steps] = scored_temp_c(transition.next_observation, transition.true_zone_temp_c)
         reward[tally.steps] = transition.reward
         tally.add(transition)
 

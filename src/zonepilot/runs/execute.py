@@ -10,18 +10,19 @@ from typing import Any
 
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError, RunError
+from zonepilot.core.files import sole_writer
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.core.text import one_line
 from zonepilot.core.version import __version__
 from zonepilot.language.controller import LanguageController
-from zonepilot.models.chat import ChatModel
+from zonepilot.models.chat import ChatModel, Usage
 from zonepilot.runs.assembly import Assembly
 from zonepilot.runs.comparison import compare
 from zonepilot.runs.limits import FailureStreak, over_budget
 from zonepilot.runs.loop import run_loop
 from zonepilot.runs.plugins import require_methods
 from zonepilot.runs.record import Run, read_header, tally_steps
-from zonepilot.runs.recorder import Recorder, claim_folder, recording, refuse_taken, sole_writer
+from zonepilot.runs.recorder import Recorder, claim_folder, recording, refuse_taken
 from zonepilot.runs.replay import replay
 from zonepilot.runs.scores import Tally
 from zonepilot.runs.settings import Settings, resolved
@@ -86,6 +87,8 @@ class Execution:
         )
         if model is not None and (controller is not None or self._settings.controller != "llm"):
             raise InputError("A model was given, but only the controller llm uses one.")
+        if self._settings.policy and self._settings.controller != "ppo":
+            raise InputError("--policy goes with --controller ppo.")
         self._controller, self._plant, self._model = controller, plant, model
         self._on_start, self._on_step = on_start, on_step
         self.folder: Path | None = None
@@ -135,7 +138,10 @@ class Execution:
         name = settings.controller if self._controller is None else None
         backend = assembly.backend if name == "llm" and self._model is None else None
         if backend:
-            if settings.max_cost is not None and not backend.priced:
+            if (
+                settings.max_cost is not None
+                and backend.cost_usd(Usage(prompt_tokens=1, completion_tokens=1)) is None
+            ):
                 raise InputError(
                     f"--max-cost needs the price of {settings.model}, which is unknown. "
                     "Set chat.prompt_usd_per_million and chat.completion_usd_per_million."
@@ -150,6 +156,7 @@ class Execution:
         return controller, {
             "settings": settings.model_dump(mode="json"),
             "site": asdict(assembly.site),
+            "hvac_w": assembly.scenario and assembly.scenario.model.network.hvac_w.tolist(),
             "own": self._own,
             "inputs": assembly.input_hashes(name) | ({"model": weights} if weights else {}),
             "versions": {

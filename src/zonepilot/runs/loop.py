@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from zonepilot.core.comfort import band_error_k
-from zonepilot.core.decision import SOURCES, Decision, Outcome, Transition
+from zonepilot.core.decision import SOURCES, Decision, Outcome, Transition, scored_temp_c
 from zonepilot.core.errors import InputError
 from zonepilot.core.observation import Observation, Site
 from zonepilot.core.protocols import Controller, Plant
@@ -45,7 +45,8 @@ def _transition(
     after, comfort, effort = outcome.observation, outcome.comfort or observation.comfort, outcome.effort
     if effort is None and outcome.applied.valve is not None:
         effort = float(np.abs(outcome.applied.valve).mean())
-    error_k = band_error_k(after.zone_temp_c, comfort.low_c, comfort.high_c)[after.usable]
+    error_k = band_error_k(scored_temp_c(after, outcome.true_zone_temp_c), comfort.low_c, comfort.high_c)
+    error_k = error_k[~np.isnan(error_k)]
     return Transition(
         observation=observation,
         decision=decision,
@@ -55,6 +56,7 @@ def _transition(
         reward=None if effort is None or not error_k.size else float(reward(effort, error_k, alpha)),
         energy_kwh=outcome.energy_kwh,
         decision_s=decision_s,
+        true_zone_temp_c=outcome.true_zone_temp_c,
     )
 
 

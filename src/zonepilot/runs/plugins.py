@@ -1,8 +1,10 @@
 """Users' own classes, named as `MODULE:CLASS`."""
 
+import ast
 import importlib
 import inspect
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,41 @@ def instantiate(name: str, site: Site, methods: tuple[str, ...]) -> Any:
     return instance
 
 
-def source_of(name: str) -> bytes:
-    """The module's file, so that a resumed run notices an edit."""
-    path = getattr(inspect.getmodule(_find(name)), "__file__", None)
-    return Path(path).read_bytes() if path else b""
+def source_of(name: str) -> list[bytes]:
+    """So that a resumed run notices an edit."""
+    return [path.read_bytes() for path in local_modules(name).values()]
+
+
+def local_modules(name: str) -> dict[str, Path]:
+    """The class's file and those that it imports from beside it, by their paths from where imports start."""
+    _find(name)
+    module = name.partition(":")[0].removesuffix(".py")
+    origin = getattr(sys.modules[module], "__file__", None)
+    if not origin or Path(origin).is_relative_to(Path(__file__).parents[1]):
+        return {}
+    root = Path(origin).parents[module.count(".") + (Path(origin).stem == "__init__")]
+    installed = root.name in ("site-packages", "dist-packages")
+    found: dict[str, Path] = {}
+    waiting = [module]
+    while waiting:
+        parts = waiting.pop().split(".")
+        stems = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+        for place in (f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py")):
+            if installed and parts[0] != module.partition(".")[0]:
+                break
+            if place not in found and (root / place).is_file():
+                found[place] = root / place
+                waiting += _imports(root / place, place.split("/")[:-1])
+    return dict(sorted(found.items()))
+
+
+def _imports(path: Path, package: list[str]) -> Iterator[str]:
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else []
+            yield from (".".join(filter(None, (*above, node.module, alias.name))) for alias in node.names)
 
 
 def require_methods(instance: object, name: str, methods: tuple[str, ...]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
+from zonepilot.core.files import refuse_newer
 from zonepilot.core.observation import Site
 from zonepilot.runs.scores import Tally
 from zonepilot.runs.settings import Settings
@@ -57,15 +58,14 @@ def read_header(folder: Path) -> dict[str, Any]:
     path = folder / HEADER
     try:
         header: dict[str, Any] = json.loads(path.read_bytes())
-        newer = header["format"] > FORMAT
+        version = int(header["format"])
     except OSError as error:
         raise InputError(
             f"{folder} is not a run's folder: cannot read {HEADER} ({error.strerror})."
         ) from None
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} is damaged, or is not a zonepilot run.") from None
-    if newer:
-        raise InputError(f"{path} has format {header['format']}, from a newer zonepilot. Upgrade to read it.")
+    refuse_newer(path, version, FORMAT)
     return header
 
 

@@ -11,19 +11,20 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from zonepilot.core.arrays import Floats
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
-from zonepilot.core.files import write_atomically
+from zonepilot.core.files import refuse_occupied, write_atomically
 from zonepilot.runs.record import COMPARISON, FORMAT, HEADER, STEPS
 from zonepilot.runs.step_lines import to_line
 
 
 def refuse_taken(out: Path | None) -> None:
-    if out is not None and out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise _taken(out)
+    if out is not None and (out / HEADER).exists():
+        raise InputError(f"{out} already holds a run. Choose another --out, or finish it with --resume.")
+    if out is not None:
+        refuse_occupied(out, "Choose another --out.")
 
 
 def claim_folder(out: Path | None, label: str) -> Path:
@@ -38,29 +39,8 @@ def claim_folder(out: Path | None, label: str) -> Path:
         except OSError as error:
             if not (folder / STEPS).is_file():
                 raise InputError(f"Cannot create the run's folder {folder}: {error.strerror}.") from None
-            if out:
-                raise _taken(out) from None
+            refuse_taken(out)
     return folder
-
-
-def _taken(out: Path) -> InputError:
-    if (out / HEADER).exists():
-        return InputError(f"{out} already holds a run. Choose another --out, or finish it with --resume.")
-    return InputError(f"{out} exists and is not an empty folder. Choose another --out.")
-
-
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its process dies, however it dies."""
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{folder} is in use by a run that is still going.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 class Recorder:

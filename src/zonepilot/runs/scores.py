@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from zonepilot.core.comfort import band_error_k
-from zonepilot.core.decision import SOURCES, Transition
+from zonepilot.core.decision import SOURCES, Transition, scored_temp_c
 
 
 class _Sum:
@@ -45,12 +45,13 @@ class Tally:
         self._seconds.add(transition.decision_s)
         self._decisions[transition.decision.source] += 1
 
-        after, comfort = transition.next_observation, transition.comfort
-        if after.usable.any():  # a step that no sensor saw is left out of the comfort and reward figures
+        temp_c = scored_temp_c(transition.next_observation, transition.true_zone_temp_c)
+        comfort, seen = transition.comfort, ~np.isnan(temp_c)
+        if seen.any():  # a step that no sensor saw is left out of the comfort and reward figures
             self._reward.add(transition.reward)
-            outside_k = np.abs(band_error_k(after.zone_temp_c, comfort.low_c, comfort.high_c))
+            outside_k = np.abs(band_error_k(temp_c, comfort.low_c, comfort.high_c))
             counted_k = outside_k if comfort.occupied is None else outside_k * comfort.occupied
-            self._discomfort_kh.add(float(counted_k[after.usable].mean()) * self._step_h)
+            self._discomfort_kh.add(float(counted_k[seen].mean()) * self._step_h)
 
         if exchange := model_exchange(transition):
             self._add_exchange(exchange)

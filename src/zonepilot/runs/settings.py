@@ -6,25 +6,25 @@ from pydantic import Field, field_validator
 from zonepilot.control.settings import MpcSettings
 from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
+from zonepilot.demos.settings import DEMO_WORDS, DemoSettings
 from zonepilot.language.settings import LanguageSettings
 from zonepilot.models.settings import ModelSettings
-from zonepilot.plants.settings import ScenarioSettings
+from zonepilot.plants.settings import NoiseSettings, ScenarioSettings
 
-CONTROLLERS = ("llm", "pi", "mpc", "nearest", "schedule", "off", "random")
-_DEMO_WORDS = ("auto", "none")
+CONTROLLERS = ("llm", "pi", "mpc", "ppo", "nearest", "hindsight", "schedule", "off", "random")
+USE_DEMOS = ("llm", "nearest", "hindsight")
+PATH_KEYS = ("template", "demos", "policy")  # the settings that may name a user's file or folder
 
 
-class Settings(LanguageSettings, ModelSettings, ScenarioSettings):
+class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, ScenarioSettings):
     """All that describes a run. A flag, a TOML key and a keyword argument here share one name."""
 
     format: Literal[1] = 1
     """The version of the settings format."""
     controller: str = "llm"
-    """`llm`, `pi`, `mpc`, `nearest`, `schedule`, `off`, `random`, or `MODULE:CLASS` for your own."""
-    demos: str = "auto"
-    """`auto`, `none`, or the path of a demonstration store."""
-    demo_count: int | None = Field(default=None, ge=1, le=200_000)
-    """How many demonstrations `auto` collects. Unset, as many as take seconds."""
+    """`llm`, `pi`, `mpc`, `ppo`, `nearest`, `hindsight`, `schedule`, `off`, `random`, or `MODULE:CLASS`."""
+    policy: Path | None = None
+    """The folder of a trained policy, for `ppo`."""
     seed: int = Field(default=0, ge=0)
     """The source of all randomness."""
     max_failures: int = Field(default=3, ge=1)
@@ -47,12 +47,6 @@ class Settings(LanguageSettings, ModelSettings, ScenarioSettings):
     def _known_controller(cls, name: str) -> str:
         return name if ":" in name else match_name("controller", name, CONTROLLERS)
 
-    @field_validator("demos", mode="before")
-    @classmethod
-    def _word_or_path(cls, demos: Any) -> Any:
-        word = str(demos).strip().lower()
-        return word if word in _DEMO_WORDS else str(demos)
-
 
 def resolved(settings: Settings, *, own_model: bool = False) -> Settings:
     """With the preset spelt out and paths absolute, so that they mean the same later and elsewhere."""
@@ -61,6 +55,21 @@ def resolved(settings: Settings, *, own_model: bool = False) -> Settings:
         "prompt": settings.prompt.resolved(settings.preset, strong).model_dump()
     }
     return Settings(**anchored(values, Path.cwd()))
+
+
+def without_unused(settings: Settings) -> Settings:
+    """Resolved, with defaults in place of all that its controller never reads."""
+    settings, name = resolved(settings), settings.controller
+    values = settings.model_dump(exclude=set() if name == "ppo" else {"policy"})
+    if name != "llm":
+        unused = {*LanguageSettings.model_fields, *ModelSettings.model_fields}
+        values = {key: value for key, value in values.items() if key not in unused}
+        retrieval = {"encoder", "sentence_model", *(["hindsight"] if name == "hindsight" else [])}
+        values["prompt"] = settings.prompt.model_dump(include=retrieval if name in USE_DEMOS else set())
+    if name not in USE_DEMOS or settings.demos == "none":
+        values = {key: value for key, value in values.items() if key not in DemoSettings.model_fields}
+        values["demos"] = "none"
+    return resolved(Settings(**values))
 
 
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -73,10 +82,10 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         return absolute(name) if name and Path(absolute(name)).is_dir() else name
 
     values = dict(values)
-    for key in ("out", "template", "demos"):
+    for key in ("out", *PATH_KEYS):
         value = values.get(key)
         if isinstance(value, str | Path) and not (
-            key == "demos" and str(value).strip().lower() in _DEMO_WORDS
+            key == "demos" and str(value).strip().lower() in DEMO_WORDS
         ):
             values[key] = absolute(value)
     kind, _, name = str(values.get("model")).partition(":")

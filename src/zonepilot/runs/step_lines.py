@@ -34,6 +34,7 @@ def from_line(line: bytes) -> Transition:
         reward=step.get("reward"),
         energy_kwh=step.get("energy_kwh"),
         decision_s=step["decision_s"],
+        true_zone_temp_c=step.get("true_zone_temp_c"),
     )
 
 

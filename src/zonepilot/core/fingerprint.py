@@ -1,5 +1,7 @@
 import hashlib
 from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,3 +20,13 @@ def fingerprint(*values: Any) -> str:
             content = (fingerprint(*value) if isinstance(value, tuple | list) else repr(value)).encode()
         digest.update(hashlib.sha256(content).digest())
     return digest.hexdigest()
+
+
+@cache
+def code_fingerprint() -> str:
+    """A hash of all in the package that can change a result, so that an upgrade or an edit shows."""
+    package = Path(__file__).parents[1]
+    paths = [path for pattern in ("*.py", "*.jinja", "*.json") for path in package.rglob(pattern)]
+    names = sorted(path.relative_to(package).as_posix() for path in paths)
+    kept = [name for name in names if not name.startswith(("cli/", "report/", "study/"))]
+    return fingerprint([(package / name).read_text(encoding="utf-8") for name in kept])

@@ -1,0 +1,92 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from zonepilot.cli import options
+from zonepilot.cli.options import option
+from zonepilot.cli.terminal import say
+from zonepilot.core.text import printable
+
+if TYPE_CHECKING:
+    from zonepilot.study.conduct import Forecast
+
+
+def study_command(
+    context: typer.Context,
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A study in TOML, or a shipped one: see `zonepilot list`.")
+    ],
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    assignments: Annotated[
+        list[str] | None,
+        option("KEY=VALUE", "A shared setting, or a key of the study such as seeds=[0,1].", "--set"),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would take.")] = False,
+    max_cost: Annotated[float | None, option("USD", "The most that the whole study may cost.", min=0)] = None,
+    jobs: Annotated[int | None, option("N", "How many runs at once. Default: one a core.", min=1)] = None,
+    cluster: Annotated[str | None, option("ADDRESS", "A Dask scheduler, as tcp://HOST:8786.")] = None,
+    out: Annotated[Path | None, option("DIR", "The study's folder. Default: studies/NAME.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as one JSON object.")] = False,
+) -> None:
+    """Run a matrix of episodes, skipping those already done, and compare them."""
+    from zonepilot.runs.config import undotted
+    from zonepilot.runs.settings import anchored
+    from zonepilot.study.conduct import Conductor
+    from zonepilot.study.definition import Study, find_study
+
+    given = undotted(options.given(context.params, ("model", "base_url")))
+    changes = {key: given.pop(key) for key in list(given) if key in Study.model_fields}
+    path = find_study(file)
+    conductor = Conductor(path, out or Path("studies", path.stem), changes, anchored(given, Path.cwd()))
+    forecast = conductor.forecast()
+    for warning in forecast.warnings:
+        say(f"Warning: some runs cannot be made. {warning}")
+    if dry_run:
+        print(json.dumps(asdict(forecast)) if as_json else _in_words(forecast))
+        return
+    say(_in_words(forecast))
+    conductor.run(jobs=jobs, cluster=cluster, max_cost=max_cost)
+    raise typer.Exit(_report(conductor.folder, as_json))
+
+
+def _in_words(forecast: "Forecast") -> str:
+    lines = [f"{forecast.runs:,} runs for {forecast.episodes:,} cells; {forecast.runs_to_do:,} still to do."]
+    if forecast.policies_to_train or forecast.stores_to_build:
+        lines.append(
+            f"To make first: PPO policies, {forecast.policies_to_train}; "
+            f"demonstration stores, {forecast.stores_to_build}."
+        )
+    cost = "an unknown price" if forecast.model_cost_usd is None else f"${forecast.model_cost_usd:,.2f}"
+    lines.append(
+        f"Likely use: {forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out, "
+        f"for {cost}. Hidden reasoning comes on top."
+    )
+    return "\n".join(lines)
+
+
+def _report(folder: Path, as_json: bool) -> int:
+    from zonepilot.cli.table import print_columns
+    from zonepilot.study import tables
+    from zonepilot.study.record import load_study
+    from zonepilot.study.statistics import read_summaries, tabulate
+
+    record = load_study(folder)
+    summaries = read_summaries(folder, record)
+    rows = tabulate(record, summaries)
+    tables.write_tables(folder, record, rows, summaries)
+    if as_json:
+        result: dict[str, Any] = {"study_dir": str(folder), "rows": [tables.flat(row) for row in rows]}
+        print(json.dumps(result))
+    else:
+        print_columns(tables.text_columns(rows), tables.NAMES)
+        print(printable(f"{tables.legend(record)}\nCSV and Markdown are in {folder}"))
+    failed = {each.run for each in record.episodes if each.problem}
+    if failed:
+        say(
+            f"Runs not finished: {len(failed)}. episodes.csv says why, and the same command tries them again."
+        )
+    return 1 if failed else 0

@@ -1,0 +1,42 @@
+"""Which demonstrations a run may draw on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from zonepilot.core.arrays import Bools
+from zonepilot.core.observation import Site
+from zonepilot.demos.settings import DemoSettings, Origin
+from zonepilot.demos.store import DemoSet
+from zonepilot.physics.calendar import DAYS, Times, day_of_year
+
+
+def barred_days(scored: Times) -> Bools:
+    """The days of the year being scored, and the day before each, whose expert saw them in its forecast."""
+    days = np.zeros(DAYS, bool)
+    days[day_of_year(scored)] = True
+    return days | np.roll(days, -1)
+
+
+def without_days(sets: Sequence[DemoSet], weather_name: str | None, days: Bools) -> list[DemoSet]:
+    """Drop what was recorded on these days of this weather, in whatever building or city."""
+    kept = [
+        each.where(~days[day_of_year(each.time)]) if each.weather_name == weather_name else each
+        for each in sets
+    ]
+    return [each for each in kept if len(each)]
+
+
+def wanted(sets: Sequence[DemoSet], site: Site, settings: DemoSettings, seed: int) -> list[DemoSet]:
+    """The part of a store that the settings ask for."""
+    random = np.random.default_rng([seed, 3])
+    return [
+        each.where(random.permutation(len(each)) < settings.demo_share * len(each))
+        for each in sets
+        if _admits(settings.demo_building, each.site.name == site.name)
+        and _admits(settings.demo_climate, each.site.climate == site.climate)
+    ]
+
+
+def _admits(origin: Origin, same: bool) -> bool:
+    return origin == "any" or same == (origin == "same")

@@ -1,0 +1,77 @@
+"""A run's own past steps as demonstrations, each with the action that would have been right."""
+
+from collections import deque
+
+import numpy as np
+
+from zonepilot.core.arrays import Floats
+from zonepilot.core.comfort import band_error_k
+from zonepilot.core.decision import Transition
+from zonepilot.core.observation import Site, usable_temp_c
+from zonepilot.core.reward import ERROR_DIVISOR
+from zonepilot.demos.encoders import Encoder, State
+from zonepilot.demos.selection import Match, Selector, closest
+from zonepilot.demos.store import Demonstration
+from zonepilot.physics.response import Response
+from zonepilot.physics.weather import as_row
+
+
+class Recall:
+    """The nearest examples, among an expert's demonstrations and the last `steps` of the run itself.
+
+    A past action is corrected from what followed it and the response learnt so far. The present state
+    only picks among the examples, and changes none of them.
+    """
+
+    def __init__(self, site: Site, selector: Selector, encoder: Encoder, steps: int, alpha: float) -> None:
+        self._site = site
+        self._selector = selector
+        self._encoder = encoder
+        self._alpha = alpha
+        self._response = Response(len(site.zones))
+        self._past: deque[Transition] = deque(maxlen=steps)
+        self._vectors: deque[Floats] = deque(maxlen=steps)
+
+    def add(self, transition: Transition) -> None:
+        if not self._past.maxlen:
+            return
+        before, after_c = (
+            State.of(self._site, transition.observation),
+            usable_temp_c(transition.next_observation),
+        )
+        assert transition.applied.valve is not None
+        weather = as_row(before.weather)
+        self._response.add(before.zone_temp_c, transition.applied.valve, weather, after_c)
+        self._past.appendleft(transition)  # among equals, the newest is the nearest
+        self._vectors.appendleft(np.nan_to_num(self._encoder.encode([before])[0]))
+
+    def nearest(self, state: State, count: int) -> list[Demonstration]:
+        """The closest first."""
+        if not count or not (self._past or len(self._selector)):
+            return []
+        query = self._encoder.encode([state])[0]
+        matches = self._selector.nearest(query, count)
+        if self._past:
+            response_k = self._response.cautious_k()
+            rows, distances = closest(np.array(self._vectors), query, count)
+            matches += [
+                Match(distance, self._corrected(self._past[row], response_k))
+                for row, distance in zip(rows, distances, strict=True)
+            ]
+        return [match.demonstration for match in sorted(matches, key=lambda match: match.distance)[:count]]
+
+    def _corrected(self, step: Transition, response_k: Floats) -> Demonstration:
+        """The valve that the reward would have favoured, zone by zone."""
+        band, used = step.observation.comfort, step.applied.valve
+        assert used is not None
+        idle_c = usable_temp_c(step.next_observation) - response_k * used
+        exact = -band_error_k(idle_c, band.low_c, band.high_c) / response_k
+        # The last fraction of a kelvin costs more effort than it earns.
+        thrift = ERROR_DIVISOR / (2 * max(self._alpha, 1e-9) * response_k**2)
+        valve = np.clip(exact - np.clip(exact, -thrift, thrift), -1, 1)
+        return Demonstration(
+            state=State.of(self._site, step.observation),
+            time=step.observation.time,
+            valve=np.where(np.isnan(valve), used, valve),
+            label=f"hindsight, step {step.observation.step + 1}",
+        )

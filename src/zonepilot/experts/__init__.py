@@ -1,0 +1,1 @@
+"""Making experts and their demonstrations: PPO training, and collection."""

@@ -1,0 +1,1 @@
+"""Experiment matrices: their files, their runs, and their statistics."""

@@ -1,0 +1,148 @@
+"""A study file, and the runs that it stands for."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.files import read_toml
+from zonepilot.core.names import match_name, suggest
+from zonepilot.core.section import Section
+from zonepilot.experts.settings import DEFAULT_TIMESTEPS, DatabaseSettings, Timesteps
+from zonepilot.runs.config import layered
+from zonepilot.runs.settings import CONTROLLERS, Settings, anchored
+
+MAX_RUNS = 100_000
+_SHIPPED = files("zonepilot.study") / "files"
+_VARIED_BY_SEED = {"start_spread_k": 1.0, "demo_share": 0.8}
+_NOT_FOR_A_CELL = {
+    "out": "Give the study --out.",
+    "seed": "List them in seeds.",
+    "max_cost": "Give the study --max-cost.",
+    "compare": "Regret needs the optimum, so a study always finds it.",
+}
+Axis = dict[str, dict[str, Any]]
+
+
+class Reference(Section):
+    controller: str | None = None
+    variant: str | None = None
+
+
+class Study(Section):
+    format: Literal[1] = 1
+    """The version of the study format."""
+    title: str = ""
+    """Heads the tables."""
+    starts: tuple[Any, ...] = ()
+    """The first days of the episodes. Unset, each scenario's own `start`."""
+    seeds: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(0,), min_length=1)
+    """Each varies the starting temperatures, the demonstrations and any noise."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """What all runs share."""
+    scenarios: Axis = Field(default={"default": {}}, min_length=1)
+    """Named tables of settings. Runs are compared within a scenario."""
+    controllers: Axis = Field(min_length=1)
+    """Named tables of settings. A name such as `pi` needs no `controller` key."""
+    variants: Axis = Field(default={"": {}}, min_length=1)
+    """Named tables of settings, tried with every controller that they bear on."""
+    compare_to: Reference = Reference()
+    """The `controller` or `variant`, or both, that differences are taken from. Unset, the first of each."""
+    timesteps: Timesteps = DEFAULT_TIMESTEPS
+    """How long to train each PPO policy that the study needs and is not given."""
+    database: DatabaseSettings | None = None
+    """A store to build, which is then the default `demos`."""
+
+    @field_validator("controllers", mode="before")
+    @classmethod
+    def _names_alone(cls, controllers: Any) -> Any:
+        return {str(name): {} for name in controllers} if isinstance(controllers, list) else controllers
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for kind, name in vars(self.compare_to).items():
+            if name is not None and name not in (known := getattr(self, f"{kind}s")):
+                raise InputError(
+                    f"compare_to names no {kind} of this study: {name!r}. {suggest(name, known)}"
+                )
+        if prod(len(axis) or 1 for axis in self._axes) > MAX_RUNS:
+            raise InputError(f"A study may have at most {MAX_RUNS:,} runs.")
+        return self
+
+    @property
+    def _axes(self) -> tuple[Any, ...]:
+        return self.scenarios, self.controllers, self.variants, self.starts or (None,), self.seeds
+
+    @property
+    def reference(self) -> Reference:
+        if self.compare_to.model_fields_set:
+            return self.compare_to
+        return Reference(controller=next(iter(self.controllers)), variant=next(iter(self.variants)))
+
+    def cells(self, folder: Path, overrides: dict[str, Any]) -> list["Cell"]:
+        """Paths in the file are taken from `folder`. `overrides` win over its shared settings."""
+        shared = layered(_VARIED_BY_SEED, anchored(self.settings, folder), overrides)
+        cells = {}
+        for scenario, controller, variant, start, seed in product(*self._axes):
+            own = self.controllers[controller]
+            tables = (self.scenarios[scenario], _implied(controller, own) | own, self.variants[variant])
+            values = layered(shared, *(anchored(table, folder) for table in tables))
+            names = ", ".join(filter(None, (scenario, controller, variant)))
+            for key in values.keys() & _NOT_FOR_A_CELL.keys():
+                raise InputError(f"{names}: {key} cannot be set here. {_NOT_FOR_A_CELL[key]}")
+            if start is not None and "start" in values:
+                raise InputError(f"{names}: set start or starts, not both.")
+            values |= {"seed": seed} | ({} if start is None else {"start": start})
+            uses_database = self.database is not None and "demos" not in values
+            try:
+                settings = Settings.checked(values | ({"demos": "database"} if uses_database else {}))
+            except InputError as error:
+                raise InputError(f"{names}: {error}") from None
+            place = (scenario, controller, variant, settings.start, seed)
+            if place in cells:
+                raise InputError("A start or a seed is listed twice, which would count one episode twice.")
+            cells[place] = Cell(scenario, controller, variant, settings, uses_database)
+        return list(cells.values())
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One episode of one controller. Where it `uses_database`, its `demos` is yet to be filled in."""
+
+    scenario: str
+    controller: str
+    variant: str
+    settings: Settings
+    uses_database: bool
+
+
+def shipped_names() -> list[str]:
+    return sorted(each.name.removesuffix(".toml") for each in _SHIPPED.iterdir())
+
+
+def find_study(name: str) -> Path:
+    """A file, or the name of a study in the package."""
+    path = Path(name).expanduser()
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        return path
+    return Path(str(_SHIPPED / f"{match_name('study', name, shipped_names())}.toml"))
+
+
+def read_study(path: Path, changes: dict[str, Any]) -> Study:
+    values = read_toml(path)
+    if values.get("format", 1) != 1:
+        raise InputError(f"{path} has format {values['format']!r}, and this zonepilot reads 1. Upgrade it.")
+    try:
+        return Study.checked(layered(values, changes))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _implied(name: str, table: dict[str, Any]) -> dict[str, str]:
+    """An empty table's name must be a controller. One with settings and another name is a language model."""
+    return {"controller": name} if not table or ":" in name or name.casefold() in CONTROLLERS else {}

@@ -1,0 +1,61 @@
+"""What a study's language-model runs are likely to use, before any is made."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from zonepilot.demos.settings import DEMO_WORDS
+from zonepilot.models.chat import Usage
+from zonepilot.runs.assembly import Assembly
+from zonepilot.runs.preview import preview
+from zonepilot.runs.settings import Settings
+
+_STAND_IN_DEMOS = 200
+_MOST_STEPS_BEFORE = 24
+
+
+@dataclass(frozen=True)
+class StepEstimate:
+    """`cost_usd` is None where the price is unknown. Hidden reasoning and second tries are not counted."""
+
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+
+    @property
+    def usd(self) -> float:
+        return self.cost_usd or 0.0
+
+
+NO_MODEL = StepEstimate(0, 0, 0.0)
+
+
+class Estimator:
+    """Counts a real prompt, with its history filled, once for all the episodes of a row."""
+
+    def __init__(self) -> None:
+        self._known: dict[Settings, StepEstimate] = {}
+
+    def step(self, settings: Settings) -> StepEstimate:
+        if settings.controller != "llm":
+            return NO_MODEL
+        row = settings.model_copy(update={"start": "", "seed": 0})
+        if row not in self._known:
+            self._known[row] = _measure(settings)
+        return self._known[row]
+
+
+def _measure(settings: Settings) -> StepEstimate:
+    # Which examples are shown hardly changes a prompt's length, so the quickest to come by stand in.
+    changes: dict[str, object] = {"prompt": settings.prompt.model_copy(update={"encoder": "numeric"})}
+    if settings.demos == "auto" or not (settings.demos in DEMO_WORDS or Path(settings.demos).exists()):
+        changes |= {"demos": "auto", "demo_count": _STAND_IN_DEMOS}
+    assembly = Assembly(settings.model_copy(update=changes))
+    exchange = preview(assembly, min(settings.steps // 2, _MOST_STEPS_BEFORE))
+    zones = len(assembly.site.zones)
+    estimate = StepEstimate(
+        prompt_tokens=assembly.model.count_tokens(exchange.prompt),
+        completion_tokens=4 + 3 * zones + (40 if settings.prompt.reason else 0),
+        cost_usd=None,
+    )
+    usage = Usage(prompt_tokens=estimate.prompt_tokens, completion_tokens=estimate.completion_tokens)
+    return replace(estimate, cost_usd=assembly.backend.cost_usd(usage))

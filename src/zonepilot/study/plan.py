@@ -1,0 +1,95 @@
+"""From a study's cells to distinct runs, each known by a hash of its settings and inputs."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from zonepilot.control.policy import DESCRIPTION, WEIGHTS
+from zonepilot.core.errors import InputError
+from zonepilot.core.fingerprint import code_fingerprint, fingerprint
+from zonepilot.core.text import one_line
+from zonepilot.demos.settings import DEMO_WORDS
+from zonepilot.models.backends import open_model
+from zonepilot.runs import plugins
+from zonepilot.runs.settings import PATH_KEYS, Settings, without_unused
+from zonepilot.study.definition import Cell
+from zonepilot.study.estimate import NO_MODEL, Estimator, StepEstimate
+from zonepilot.study.provisions import Provisions
+
+_INPUTS = ".inputs"
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`files` are all that it reads of the user's, by the relative paths that they would have elsewhere.
+
+    `problem` is what is known beforehand to keep it from running.
+    """
+
+    key: str
+    name: str
+    settings: Settings
+    files: dict[str, Path]
+    step: StepEstimate
+    problem: str | None = None
+
+
+class Planner:
+    def __init__(self, provisions: Provisions, estimator: Estimator) -> None:
+        self._provisions, self._estimator = provisions, estimator
+        self._jobs: dict[str, Job] = {}
+        self._digest, self._weights = cache(self._file_digest), cache(self._model_version)
+        self._modules = cache(plugins.local_modules)
+
+    def job(self, cell: Cell) -> Job:
+        """Cells that differ only in what their controller never reads share one run."""
+        settings = without_unused(self._provisions.filled(cell))
+        parts = (cell.scenario, cell.controller, cell.variant, settings.start, f"seed {settings.seed}")
+        name = ", ".join(filter(None, parts))
+        known_by = (code_fingerprint(), json.dumps(portable(settings, Path()), sort_keys=True))
+        try:
+            files = self._files(settings)
+            digests = [(place, self._digest(path)) for place, path in sorted(files.items())]
+            weights = self._weights(settings.model) if settings.controller == "llm" else None
+            key = fingerprint(known_by, digests, weights)[:20]
+            job = Job(key, name, settings, files, self._estimator.step(settings))
+        except InputError as error:
+            job = Job(fingerprint(known_by, str(error))[:20], name, settings, {}, NO_MODEL, one_line(error))
+        return self._jobs.setdefault(job.key, job)
+
+    def _files(self, settings: Settings) -> dict[str, Path]:
+        files: dict[str, Path] = {}
+        for key, path in _paths(settings).items():
+            inside = (DESCRIPTION, WEIGHTS) if key == "policy" else ("",)
+            files |= {Path(_INPUTS, key, name).as_posix(): path / name for name in inside}
+        for name in (settings.controller, settings.prompt.encoder or ""):
+            files |= self._modules(name) if ":" in name else {}
+        return files
+
+    def _file_digest(self, path: Path) -> str:
+        if self._provisions.awaits(path):
+            return str(path)
+        try:
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+    def _model_version(self, model: str) -> str | None:
+        if model == "manual":
+            raise InputError("A study cannot use the manual model: its runs have no terminal.")
+        return open_model(Settings(model=model)).version if model.startswith("hf:") else None
+
+
+def portable(settings: Settings, root: Path) -> dict[str, Any]:
+    """The settings, for a job whose files have been laid out under `root`."""
+    moved = {key: (root / _INPUTS / key).as_posix() for key in _paths(settings)}
+    return settings.model_dump(mode="json") | moved
+
+
+def _paths(settings: Settings) -> dict[str, Path]:
+    values = {key: getattr(settings, key) for key in PATH_KEYS}
+    return {key: Path(value) for key, value in values.items() if value and value not in DEMO_WORDS}

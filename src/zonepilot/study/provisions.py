@@ -1,0 +1,76 @@
+"""The policies and the database that a study needs: made once, on this machine, and cached."""
+
+from pathlib import Path
+
+from zonepilot.control.policy import DESCRIPTION, WEIGHTS
+from zonepilot.core.files import cache_dir
+from zonepilot.core.fingerprint import code_fingerprint, fingerprint
+from zonepilot.demos.store import save_store
+from zonepilot.experts.database import build_database, scenarios_of
+from zonepilot.experts.settings import TrainingSettings
+from zonepilot.experts.training import cached_folder, cached_policy, is_finished
+from zonepilot.plants.settings import ScenarioSettings
+from zonepilot.runs.settings import USE_DEMOS, Settings
+from zonepilot.study.definition import Cell, Study
+
+_EPISODE_KEYS = {"start", "steps", "start_spread_k"}
+
+
+class Provisions:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._policies: dict[TrainingSettings, Path] = {}
+        self._stores: dict[tuple[tuple[TrainingSettings, ...], int], Path] = {}
+
+    def filled(self, cell: Cell) -> Settings:
+        """The cell's settings, with the paths at which what it needs will be."""
+        settings = cell.settings
+        if settings.controller == "ppo" and settings.policy is None:
+            return settings.model_copy(update={"policy": self._policy(self._training(settings))})
+        if cell.uses_database and settings.controller in USE_DEMOS:
+            return settings.model_copy(update={"demos": str(self._store(settings))})
+        return settings
+
+    @property
+    def policies_to_train(self) -> int:
+        return sum(not is_finished(folder) for folder in set(self._policies.values()))
+
+    @property
+    def stores_to_build(self) -> int:
+        return sum(not path.exists() for path in set(self._stores.values()))
+
+    def awaits(self, path: Path) -> bool:
+        if path.name in (DESCRIPTION, WEIGHTS) and path.parent in self._policies.values():
+            return not is_finished(path.parent)
+        return path in self._stores.values() and not path.exists()
+
+    def make(self) -> None:
+        for training in self._policies:
+            cached_policy(training)
+        for (scenarios, horizon), path in self._stores.items():
+            assert self._study.database is not None
+            if not path.exists():
+                save_store(path, build_database(self._study.database, list(scenarios), horizon))
+
+    def _training(self, settings: Settings) -> TrainingSettings:
+        """Without the run's noise, which the policy is then not trained for."""
+        scenario = settings.model_dump(include=set(ScenarioSettings.model_fields) - _EPISODE_KEYS)
+        return TrainingSettings(**scenario, timesteps=self._study.timesteps)
+
+    def _policy(self, training: TrainingSettings) -> Path:
+        if training not in self._policies:
+            self._policies[training] = cached_folder(training)
+        return self._policies[training]
+
+    def _store(self, settings: Settings) -> Path:
+        database = self._study.database
+        assert database is not None
+        scenarios = tuple(scenarios_of(database, self._training(settings)))
+        recipe = (scenarios, settings.mpc.horizon)
+        if recipe not in self._stores:
+            # A policy's folder is named for its scenario's physics, whoever the expert is.
+            place = self._policy if database.expert == "ppo" else cached_folder
+            made_of = ([place(each).name for each in scenarios], settings.mpc.horizon)
+            name = fingerprint(code_fingerprint(), database.expert, database.run, database.kept, made_of)
+            self._stores[recipe] = cache_dir() / f"database-{name[:20]}.npz"
+        return self._stores[recipe]

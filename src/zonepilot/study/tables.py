@@ -1,0 +1,111 @@
+"""A study's results as text: for a terminal, in Markdown, and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from zonepilot.core.files import write_atomically
+from zonepilot.core.text import no_formula, one_line
+from zonepilot.study.record import StudyRecord
+from zonepilot.study.statistics import Interval, Row, Summaries
+
+NAMES = ("Scenario", "Controller", "Variant")
+_EPISODE_FIGURES = (
+    *("status", "steps", "reward_per_step", "optimum_per_step", "regret_per_step", "energy_kwh"),
+    *(
+        "discomfort_kh",
+        "copy_rate",
+        "trimmed_prompts",
+        "prompt_tokens",
+        "completion_tokens",
+        "model_cost_usd",
+    ),
+)
+
+
+def _figure(value: float | None, style: str) -> str:
+    return "" if value is None else format(value, style)
+
+
+def _with_interval(value: Interval, style: str) -> str:
+    return _figure(value.mean, style) + ("" if value.half_width is None else f" ± {value.half_width:.4f}")
+
+
+_COLUMNS: dict[str, Callable[[Row], str]] = {
+    "Scenario": lambda row: one_line(row.scenario),
+    "Controller": lambda row: one_line(row.controller),
+    "Variant": lambda row: one_line(row.variant),
+    "n": lambda row: str(row.regret.n),
+    "Regret": lambda row: _with_interval(row.regret, "z.4f"),
+    "Difference": lambda row: (
+        _with_interval(row.difference, "+z.4f")
+        + (f" (n={row.difference.n})" if 0 < row.difference.n < row.regret.n else "")
+    ),
+    "Copied": lambda row: _figure(row.copy_rate, ".0%"),
+    "Fallbacks": lambda row: str(row.fallbacks),
+    "Trimmed": lambda row: str(row.trimmed_prompts),
+    "Failed": lambda row: str(row.failed_runs),
+}
+
+
+def text_columns(rows: list[Row]) -> dict[str, list[str]]:
+    """Without those that are empty, and the scenario where there is only the default one."""
+    columns = {title: [cell(row) for row in rows] for title, cell in _COLUMNS.items()}
+    return {title: cells for title, cells in columns.items() if any(cells) and set(cells) != {"default"}}
+
+
+def legend(record: StudyRecord) -> str:
+    against = one_line(", ".join(filter(None, record.reference.values())))
+    return (
+        f"Regret is per step, and the difference is from {against} on the same episodes; lower is better. "
+        "± is a 95% interval over the n finished episodes. Fallbacks and trimmed prompts count steps."
+    )
+
+
+def write_tables(folder: Path, record: StudyRecord, rows: list[Row], summaries: Summaries) -> None:
+    columns = text_columns(rows)
+    lines = [
+        list(columns),
+        ["---" if title in NAMES else "---:" for title in columns],
+        *([_escaped(cell) for cell in row] for row in zip(*columns.values(), strict=True)),
+    ]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    markdown = f"# {_escaped(one_line(record.title))}\n\n{table}\n\n{_escaped(legend(record))}\n"
+    write_atomically(folder / "results.md", markdown.encode())
+    _write_csv(folder / "results.csv", [flat(row) for row in rows])
+    _write_csv(
+        folder / "episodes.csv",
+        [
+            asdict(each) | {key: (summaries[each.run] or {}).get(key) for key in _EPISODE_FIGURES}
+            for each in record.episodes
+        ],
+    )
+
+
+def flat(row: Row) -> dict[str, Any]:
+    values = asdict(row)
+    regret, difference = values.pop("regret"), values.pop("difference")
+    return {
+        **{key: values.pop(key) for key in ("scenario", "controller", "variant")},
+        **dict(zip(("n", "regret_per_step", "regret_ci95"), regret.values(), strict=True)),
+        **dict(zip(("pairs", "difference", "difference_ci95"), difference.values(), strict=True)),
+        **values,
+    }
+
+
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    content = io.StringIO()
+    writer = csv.writer(content)
+    writer.writerow(rows[0])
+    writer.writerows(
+        [no_formula(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows
+    )
+    write_atomically(path, content.getvalue().encode("utf-8-sig"))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", text)
