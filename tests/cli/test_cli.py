@@ -1,31 +1,18 @@
 import json
-import os
 import signal
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 from chat_server import ChatServer, Response, failure
+from command import COMMAND, zonepilot
 from parts import GOOD
 
 from zonepilot import load_run
 
-COMMAND = [str(Path(sys.executable).with_name("zonepilot"))]
 QUICK = ["--steps", "4", "--set", "demo_count=200", "--set", "prompt.representative=0"]
 PRICES = ["--set", "chat.prompt_usd_per_million=10", "--set", "chat.completion_usd_per_million=0"]
-
-
-def zonepilot(*arguments, stdin="", **environment):
-    return subprocess.run(
-        [*COMMAND, *arguments],
-        input=stdin,
-        capture_output=True,
-        text=True,
-        env={**os.environ, **environment},
-        timeout=400,
-    )
 
 
 def on(server):

@@ -16,7 +16,7 @@ from zonepilot.physics.calendar import day_of_year
 
 
 def collect(count=200, seed=0, **scenario):
-    return auto_demos(assemble(**scenario).scenario, alpha=1, horizon=10, count=count, seed=seed)
+    return auto_demos(assemble(**scenario).scenario, horizon=10, count=count, seed=seed)
 
 
 def test_auto_shows_recovery_from_disturbed_states():

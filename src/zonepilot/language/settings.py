@@ -7,6 +7,8 @@ from zonepilot.core.names import match_name
 from zonepilot.core.section import Section
 
 Preset = Literal["informed", "paper"]
+USE_MODEL = "sentence-transformers/use-cmlm-multilingual"
+_ENCODERS = ("numeric", "sentence", "use")
 
 
 class PromptSettings(Section):
@@ -45,14 +47,14 @@ class PromptSettings(Section):
     reason: bool | None = None
     """Ask for a one-line reason, in JSON. `informed` asks it of every model but `hf:` and `manual`."""
     encoder: str | None = None
-    """`numeric`, `sentence`, or `MODULE:CLASS` for your own."""
+    """`numeric`, `sentence`, `use` (the Universal Sentence Encoder's kin), or `MODULE:CLASS`."""
     sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The sentence encoder's sentence-transformers name or folder."""
 
     @field_validator("encoder")
     @classmethod
     def _known_encoder(cls, name: str | None) -> str | None:
-        return name if name is None or ":" in name else match_name("encoder", name, ["numeric", "sentence"])
+        return name if name is None or ":" in name else match_name("encoder", name, _ENCODERS)
 
     def resolved(self, preset: Preset, strong_model: bool) -> Self:
         values = {"reason": preset == "informed" and strong_model, **_PRESETS[preset]}

@@ -17,6 +17,7 @@ from transformers.cache_utils import DynamicLayer
 
 from zonepilot.core.errors import RunError
 from zonepilot.core.text import one_line
+from zonepilot.models.attention import use_blocks
 from zonepilot.models.chat import CallFailedError
 
 # Once the model has left the draft it may well do so again, so later guesses are short.
@@ -31,6 +32,8 @@ class Decoder:
         self._rewindable = all(
             type(layer) is DynamicLayer for layer in DynamicCache(config=model.config).layers
         )
+        if self._rewindable:
+            use_blocks(model)
         self._prefix: list[int] = []
         self._prefix_cache: Any = None
 

@@ -24,6 +24,7 @@ from zonepilot.experts.auto import auto_demos
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
 from zonepilot.language.prompt import PromptGenerator, state_text
+from zonepilot.language.settings import USE_MODEL
 from zonepilot.language.template import Template, built_in
 from zonepilot.models.backends import Backend, open_model
 from zonepilot.models.chat import ChatModel
@@ -196,8 +197,9 @@ class Assembly:
         parts = self.settings.prompt
         if parts.encoder == "numeric":
             return NumericEncoder(self.site)
-        if parts.encoder == "sentence":
-            return SentenceEncoder(state_text, Embedder(parts.sentence_model).embed)
+        if parts.encoder in ("sentence", "use"):
+            name = USE_MODEL if parts.encoder == "use" else parts.sentence_model
+            return SentenceEncoder(state_text, Embedder(name).embed)
         own: Encoder = plugins.instantiate(str(parts.encoder), self.site, ("encode",))
         return own
 
