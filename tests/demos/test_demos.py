@@ -19,6 +19,13 @@ def collect(count=200, seed=0, **scenario):
     return auto_demos(assemble(**scenario).scenario, horizon=10, count=count, seed=seed)
 
 
+def nearest(sets, state, count):
+    encoder = NumericEncoder(state.site)
+    return [
+        match.demonstration for match in Selector(sets, encoder).nearest(encoder.encode([state])[0], count)
+    ]
+
+
 def test_auto_shows_recovery_from_disturbed_states():
     demos = collect()
     before, after = (
@@ -78,14 +85,14 @@ def test_another_buildings_demonstrations_are_shown_but_teach_no_dynamics():
     summary = run(quick(demos="store.npz", steps=1, compare=True), model=model).summary
     assert "RestaurantFastFood" in text_of(model.requests[0].messages)
     assert "With no action" not in text_of(model.requests[0].messages)
-    assert "nearest" not in summary["baselines"]
+    assert "nearest" in summary["baselines"]
 
 
 def test_the_nearest_come_closest_first_across_sets():
     sets = [collect(start="01-20"), collect(start="07-20")]
-    found = Selector(sets, NumericEncoder(6)).nearest(sets[1].state(16), 5)
+    found = nearest(sets, sets[1].state(16), 5)
     assert found[0].valve.tolist() == sets[1].valve[16].tolist()
-    vectors = NumericEncoder(6).encode([each.state for each in found])
+    vectors = NumericEncoder(sets[0].site).encode([each.state for each in found])
     distances = np.linalg.norm(vectors - vectors[0], axis=1).tolist()
     assert distances == sorted(distances)
 
@@ -94,14 +101,12 @@ def test_what_is_not_measured_plays_no_part_in_the_search():
     demos = collect()
     noon = int(demos.weather[:, 1].argmax())
     state = replace(demos.state(noon), weather=Weather(outdoor_temp_c=demos.weather[noon, 0]))
-    assert (
-        Selector([demos], NumericEncoder(6)).nearest(state, 1)[0].valve.tolist() == demos.valve[noon].tolist()
-    )
+    assert nearest([demos], state, 1)[0].valve.tolist() == demos.valve[noon].tolist()
 
 
 def test_representatives_are_real_and_one_a_cluster():
     sets = [collect(weather="Very_Cold", start="01-20"), collect(weather="Hot_Dry", start="07-20")]
-    winter, summer = Selector(sets, NumericEncoder(6)).representative(2, seed=0)
+    winter, summer = Selector(sets, NumericEncoder(sets[0].site)).representative(2, seed=0)
     assert winter.valve.tolist() in sets[0].valve.tolist()
     assert summer.valve.tolist() in sets[1].valve.tolist()
 

@@ -8,7 +8,7 @@ from parts import GOOD, Cabin, ScriptedModel, quick, text_of
 
 from zonepilot import load_run, run
 from zonepilot.core.errors import InputError
-from zonepilot.runs.recorder import sole_writer
+from zonepilot.core.files import sole_writer
 
 
 def from_prompt(request):
