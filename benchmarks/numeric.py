@@ -19,7 +19,7 @@ from zonepilot.plants.scenario import build_scenario
 from zonepilot.plants.settings import ScenarioSettings
 s = build_scenario(ScenarioSettings(building="{}", steps={}))
 start_c = np.full(s.model.nodes, 22.0)
-assert solve_optimum(s.model.linear, start_c, s.weather.at(s.times()), (22.0, 22.0), 1.0).gap < 1e-4
+assert solve_optimum(s.model.linear, start_c, s.course(s.times()), s.objective).gap < 1e-4
 """
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 MEASURE = """

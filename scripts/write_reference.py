@@ -1,4 +1,4 @@
-"""Write the generated halves of docs/cli.md and docs/settings.md from the real help and the real settings."""
+"""Write the generated halves of the docs from the real help and the real settings."""
 
 import json
 import os
@@ -6,19 +6,30 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import typer
 from pydantic import BaseModel
 
 from zonepilot import Settings
+from zonepilot.cli.app import app
+from zonepilot.experts.settings import DatabaseSettings
+from zonepilot.inputs.building_file import Zone
 from zonepilot.language.settings import PromptSettings
+from zonepilot.study.definition import Study
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- `make reference` writes everything below this line. -->\n"
 
 
+def names(group: Any) -> Iterator[str]:
+    for name, command in group.commands.items():
+        yield from (f"{name} {each}" for each in names(command)) if hasattr(command, "commands") else [name]
+
+
 def commands() -> Iterator[str]:
-    for command in ("run", "prompt", "list"):
-        arguments = [sys.executable, "-m", "zonepilot", command, "--help"]
+    for command in names(typer.main.get_command(app)):
+        arguments = [sys.executable, "-m", "zonepilot", *command.split(), "--help"]
         text = subprocess.check_output(arguments, text=True, env={**os.environ, "COLUMNS": "100"})
         yield f"\n## zonepilot {command}\n\n```text\n{text}```"
 
@@ -27,26 +38,36 @@ def settings() -> Iterator[str]:
     yield from table("Top level", Settings, {"Default": Settings()})
     presets = {f"`{name}`": PromptSettings().resolved(name, False) for name in ("informed", "paper")}
     yield from table("[prompt]", PromptSettings, presets)
-    for name in ("chat", "mpc"):
-        section = getattr(Settings(), name)
-        yield from table(f"[{name}]", type(section), {"Default": section})
+    for name, section in Settings():
+        if isinstance(section, BaseModel) and name != "prompt":
+            yield from table(f"[{name}]", type(section), {"Default": section})
+
+
+def study_keys() -> Iterator[str]:
+    yield from table("Keys", Study, {})
+    yield from table("[database]", DatabaseSettings, {"Default": DatabaseSettings()})
 
 
 def table(title: str, section: type[BaseModel], columns: dict[str, BaseModel]) -> Iterator[str]:
     yield f"\n## {title}\n"
-    yield f"| Key | {' | '.join(columns)} | Meaning |"
+    yield f"| {' | '.join(['Key', *columns, 'Meaning'])} |"
     yield "|---" * (len(columns) + 2) + "|"
     for key, field in section.model_fields.items():
-        if not isinstance(field.default, BaseModel):
+        if field.description:
             values = [getattr(column, key) for column in columns.values()]
-            cells = ["" if value is None else f"`{json.dumps(value)}`" for value in values]
-            yield f"| `{key}` | {' | '.join(cells)} | {field.description} |"
+            cells = ["" if value in (None, {}, [], ()) else f"`{json.dumps(value)}`" for value in values]
+            yield f"| {' | '.join([f'`{key}`', *cells, field.description])} |"
 
 
 def pages() -> dict[Path, str]:
     return {
         path: path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
-        for path, lines in ((DOCS / "cli.md", commands()), (DOCS / "settings.md", settings()))
+        for path, lines in (
+            (DOCS / "cli.md", commands()),
+            (DOCS / "settings.md", settings()),
+            (DOCS / "studies.md", study_keys()),
+            (DOCS / "buildings.md", table("A zone's keys", Zone, {"Default": Zone()})),
+        )
     }
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from zonepilot import Action, ChatReply, Comfort, Observation, Outcome, Settings, Site, Usage, Weather
 from zonepilot.runs.assembly import Assembly
@@ -13,6 +14,19 @@ from zonepilot.runs.settings import resolved
 DATA = Path(__file__).parent / "data"
 OPTIMA = json.loads((DATA / "optima.json").read_text())
 GOOD = "Actions: [3, 6, 4, 6, 5, 7]"
+
+
+def shared_input(name):
+    """Other people's files, which are not part of the project."""
+    path = Path(__file__).parents[2] / "shared/inputs" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not here")
+    return path
+
+
+def written(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+    return name
 
 
 def quick(**values):

@@ -4,7 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from zonepilot.inputs.building_file import read_building
+from zonepilot.inputs.comfort_file import ComfortFile
+from zonepilot.inputs.tariff_file import read_tariff
 from zonepilot.runs.config import load_settings
+from zonepilot.study.definition import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,10 +33,20 @@ def test_python_examples_run(code, capsys):
     assert bool(capsys.readouterr().out) == ("print(" in code)
 
 
+READERS = {
+    "building": read_building,
+    "comfort": ComfortFile.read,
+    "tariff": read_tariff,
+    "study": lambda path: read_study(path, {}).cells(path.parent, {}),
+}
+
+
 @pytest.mark.parametrize("code", blocks("toml"))
-def test_toml_examples_are_valid_settings(code):
+def test_toml_examples_are_valid(code):
+    """An example opens with a comment that names its kind, unless it is settings."""
     Path("example.toml").write_text(code, encoding="utf-8")
-    assert load_settings(Path("example.toml"), {}).model_fields_set
+    read = READERS.get(code.removeprefix("# ").partition(".toml")[0], lambda path: load_settings(path, {}))
+    assert read(Path("example.toml"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -49,7 +49,7 @@ def test_the_manual_model_reads_standard_input_and_the_table_shows_what_it_did()
     assert result.returncode == 0, result.stderr
     rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()}
     assert rows.keys() >= {"llm", "optimum", "mpc", "nearest", "pi", "off", "random"}
-    assert rows["llm"][4] == "1"
+    assert rows["llm"][5] == "1"
     assert "model: 2; after asking again: 1; by the PI fallback: 1" in result.stdout
     assert "You run the heating" in result.stderr
     assert "(fallback: " in result.stderr

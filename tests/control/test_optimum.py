@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from parts import OPTIMA, assemble, quick, scenario_of
@@ -38,7 +40,8 @@ def test_with_a_band_it_agrees_with_a_general_solver():
         return -earned(heat - cool, heat + cool)
 
     general = minimize(cost, np.zeros(48), bounds=[(0, 1)] * 48, options={"ftol": 1e-14})
-    optimum = solve_optimum(model.linear, start_c, weather, (low_c, high_c), 2.0)
+    course = replace(scenario.course(scenario.times()), low_c=low_c, high_c=high_c)
+    optimum = solve_optimum(model.linear, start_c, course, replace(scenario.objective, alpha=2.0))
     assert optimum.gap <= TOLERANCE
     assert earned(optimum.valve, np.abs(optimum.valve)) == pytest.approx(-general.fun, abs=TOLERANCE)
 

@@ -23,8 +23,8 @@ def test_demonstrations_reveal_response_and_drift():
     model, (demos,), dynamics = assembly.scenario.model, assembly._demos, Dynamics(6)
     dynamics.add(demos.zone_temp_c, demos.valve, demos.weather, demos.next_zone_temp_c)
     estimate = dynamics.estimate(TEMP_C, WEATHER)
-    assert estimate.alone_k == pytest.approx(np.diag(model.linear.from_valve), rel=0.01)
-    assert estimate.together_k == pytest.approx(model.linear.from_valve.sum(axis=1), rel=0.01)
+    assert estimate.alone_k == pytest.approx(np.diag(model.linear.from_drive), rel=0.01)
+    assert estimate.together_k == pytest.approx(model.linear.from_drive.sum(axis=1), rel=0.01)
     assert estimate.drift_c == pytest.approx(model.step(TEMP_C, np.zeros(6), WEATHER), abs=0.01)
 
 
@@ -34,7 +34,7 @@ def test_a_short_history_gives_the_response_to_all_valves_together():
         TEMP_C, WEATHER
     )
     assert estimate.alone_k is None
-    assert estimate.together_k == pytest.approx(model.linear.from_valve.sum(axis=1), rel=0.15)
+    assert estimate.together_k == pytest.approx(model.linear.from_drive.sum(axis=1), rel=0.15)
 
 
 @pytest.mark.parametrize("valves", [np.zeros((0, 6)), np.zeros((60, 6))])
@@ -47,4 +47,4 @@ def test_a_valve_that_never_moved_leaves_only_its_own_response_unknown():
     valves = np.random.default_rng(0).uniform(0, 0.3, (60, 6)) * [1, 1, 1, 1, 1, 0]
     estimate = learn(model, valves).estimate(TEMP_C, WEATHER)
     assert np.isnan(estimate.alone_k).tolist() == [False] * 5 + [True]
-    assert estimate.alone_k[:5] == pytest.approx(np.diag(model.linear.from_valve)[:5], rel=0.01)
+    assert estimate.alone_k[:5] == pytest.approx(np.diag(model.linear.from_drive)[:5], rel=0.01)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from zonepilot.physics.model import ThermalModel
-from zonepilot.physics.network import Network
+from zonepilot.physics.network import Equipment, Network
 
 WEATHER = np.array([2.0, 300.0, 10.0])
 
@@ -16,7 +16,7 @@ def room(with_mass=False, occupants=0.0):
         outdoor_w_k=np.array([40.0, 25.0])[:nodes],
         ground_w_k=np.array([10.0, 0.0])[:nodes],
         solar_m2=np.array([0.5, 0.2])[:nodes],
-        hvac_w=np.array([2000.0]),
+        equipment=Equipment(heating_w=np.array([2000.0]), cooling_w=np.array([2000.0])),
         occupants=np.array([occupants]),
     )
 
@@ -31,7 +31,7 @@ def test_one_room_follows_the_closed_form():
 
 @pytest.mark.parametrize("network", [room(), room(with_mass=True), room(with_mass=True, occupants=3)])
 def test_the_steady_load_holds_the_temperature(network):
-    valve = network.steady_load_w(WEATHER, np.array([21.0])) / network.hvac_w
+    valve = network.steady_load_w(WEATHER, np.array([21.0])) / 2000
     model = ThermalModel(network, 3600)
     temp_c = np.full(model.nodes, 18.0)
     for _ in range(1000):
@@ -42,5 +42,5 @@ def test_the_steady_load_holds_the_temperature(network):
 def test_the_linear_model_is_close_to_the_exact_one_with_people():
     model = ThermalModel(room(with_mass=True, occupants=3), 3600)
     temp_c, valve, linear = np.array([21.5, 19.0]), np.array([0.3]), model.linear
-    planned_c = linear.from_temp @ temp_c + linear.from_valve @ valve + linear.disturbance(WEATHER)
+    planned_c = linear.from_temp @ temp_c + linear.from_drive @ valve + linear.disturbance(WEATHER)
     assert planned_c == pytest.approx(model.step(temp_c, valve, WEATHER), abs=1e-3)

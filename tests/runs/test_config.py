@@ -51,8 +51,7 @@ def test_paths_in_a_file_start_at_the_file(tmp_path):
         ('capacity = "8 kW"', "neither watts"),
         ("format = 2", "format 1, not 2"),
         ("steps = 3\nalpha = 1,5", "not valid TOML.*line 2"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        pytest.param(b"#" * 1_000_001, "larger than the limit", id="huge"),
+        pytest.param(b"#" * 5_000_001, "larger than the limit", id="huge"),
     ],
 )
 def test_a_mistake_names_the_file_the_key_and_the_cause(content, message):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from zonepilot.cli.demos import demos_app
+from zonepilot.cli.fit import fit_command
 from zonepilot.cli.list import list_command
 from zonepilot.cli.prompt import prompt_command
 from zonepilot.cli.run import run_command
@@ -30,6 +31,7 @@ app.command("prompt")(prompt_command)
 app.command("train")(train_command)
 app.add_typer(demos_app, name="demos")
 app.command("study")(study_command)
+app.command("fit")(fit_command)
 app.command("list")(list_command)
 
 

@@ -6,6 +6,7 @@ import typer
 from zonepilot.cli import options
 from zonepilot.cli.options import option
 from zonepilot.core.errors import InputError
+from zonepilot.core.files import refuse_existing
 from zonepilot.core.text import printable
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ def collect_command(
     city: options.City = None,
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
+    comfort: options.Comfort = None,
+    tariff: options.Tariff = None,
+    objective: options.Objective = None,
     run: Annotated[
         int | None, option("N", "Steps to run in each scenario. Default: 100,000.", "--steps")
     ] = None,
@@ -44,7 +48,7 @@ def collect_command(
     from zonepilot.experts.database import build_database, scenarios_of
     from zonepilot.experts.settings import DatabaseSettings
 
-    _refuse_existing(out)
+    refuse_existing(out)
     recipe: dict[str, Any] = options.given(context.params | {"assignments": None}, ("run", "keep"))
     database = DatabaseSettings.checked(
         recipe | {"expert": expert.lower(), "buildings": buildings or (), "weathers": weathers or ()}
@@ -65,7 +69,7 @@ def from_runs_command(
     from zonepilot.runs.demonstrations import demos_of
     from zonepilot.runs.record import load_run
 
-    _refuse_existing(out)
+    refuse_existing(out)
     _save(out, [demos_of(load_run(folder)) for folder in runs])
 
 
@@ -74,7 +78,7 @@ def merge_command(stores: Stores, out: Out) -> None:
     """Join stores into a new one. A step that stands in several is kept once."""
     from zonepilot.demos.store import load_store
 
-    _refuse_existing(out)
+    refuse_existing(out)
     _save(out, [each for path in stores for each in load_store(path)])
 
 
@@ -85,13 +89,6 @@ def describe_command(stores: Stores) -> None:
 
     for path in stores:
         _describe(path, load_store(path))
-
-
-def _refuse_existing(out: Path) -> None:
-    if out.exists():
-        raise InputError(f"{out} exists already. Choose another --out.")
-    if not out.parent.is_dir():
-        raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
 
 
 def _save(out: Path, sets: "list[DemoSet]") -> None:

@@ -7,7 +7,8 @@ def list_command(
     what: Annotated[
         str | None,
         typer.Argument(
-            metavar="[KIND]", help="buildings, climates, cities, controllers or studies. Default: all."
+            metavar="[KIND]",
+            help="buildings, examples, climates, cities, controllers or studies. Default: all.",
         ),
     ] = None,
 ) -> None:
@@ -21,6 +22,7 @@ def list_command(
         "buildings": [
             f"{name:<22}{len(catalogue.zone_boxes(name)):>3} zones" for name in catalogue.building_names()
         ],
+        "examples": [f"{name:<22}{catalogue.example_path(name)}" for name in catalogue.example_names()],
         "climates": [f"{name:<18}{catalogue.own_city(name)}" for name in catalogue.climate_names()],
         "cities": catalogue.city_names(),
         "controllers": list(CONTROLLERS),

@@ -18,13 +18,21 @@ def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
 
 
-Building = Annotated[str | None, option("NAME", "A building; see `zonepilot list`. Default: OfficeSmall.")]
-Weather = Annotated[str | None, option("NAME", "A climate. Default: Hot_Dry.")]
+Building = Annotated[
+    str | None,
+    option("NAME|FILE", "From `zonepilot list`, TOML, or an EnergyPlus report. Default: OfficeSmall."),
+]
+Weather = Annotated[str | None, option("NAME|FILE", "A climate, or an EPW or CSV file. Default: Hot_Dry.")]
 City = Annotated[str | None, option("NAME", "Whose ground temperatures to use. Default: the climate's own.")]
 Start = Annotated[str | None, option("[YYYY-]MM-DD", "The first day. Default: 04-11.")]
 Steps = Annotated[int | None, option("N", "How many steps, of an hour each. Default: 24.")]
 Alpha = Annotated[float | None, option("X", "The weight of comfort in the reward. Default: 1.")]
-Capacity = Annotated[str | None, option("WATTS|auto", "Each zone's HVAC power. Default: 8000.")]
+Capacity = Annotated[str | None, option("WATTS|auto", "Each zone's HVAC power. Default: the building's own.")]
+Comfort = Annotated[Path | None, option("FILE", "Comfort bands by zone and schedule. Default: 22 °C.")]
+Tariff = Annotated[Path | None, option("FILE", "The price and the carbon of energy, by time of use.")]
+Objective = Annotated[str | None, option("energy|cost", "What the reward's effort counts. Default: energy.")]
+ThermalModel = Annotated[Path | None, option("FILE", "A TOML building for controllers to plan with.")]
+Units = Annotated[str | None, option("si|ip", "ip shows °F. Default: si.")]
 Model = Annotated[
     str | None, option("SPEC", "hf:NAME, openai:NAME, ollama:NAME or manual. Default: a small local model.")
 ]
@@ -56,8 +64,9 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
 
 def training_from(flags: dict[str, Any]) -> "TrainingSettings":
     from zonepilot.experts.settings import TrainingSettings
+    from zonepilot.runs.settings import anchored
 
-    shared = settings_from(flags).model_dump(include=set(TrainingSettings.model_fields))
+    shared = anchored(settings_from(flags).model_dump(include=set(TrainingSettings.model_fields)), Path.cwd())
     length = {} if flags["timesteps"] is None else {"timesteps": flags["timesteps"]}
     return TrainingSettings.checked(shared | length)
 

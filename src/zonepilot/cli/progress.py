@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from zonepilot.cli.terminal import say
 from zonepilot.core.arrays import Floats
 from zonepilot.core.decision import Transition
+from zonepilot.core.units import SCALES
 
 if TYPE_CHECKING:
     from zonepilot.runs.settings import Settings
@@ -24,7 +25,10 @@ class Progress:
     def start(self, folder: Path, done: int) -> None:
         settings = self._settings
         who = settings.model if settings.controller == "llm" else settings.controller
-        say(f"{who} controls {settings.building} in {settings.weather} from {settings.start}.")
+        say(
+            f"{who} controls {Path(settings.building).stem} in {Path(settings.weather).stem} from "
+            f"{settings.start}."
+        )
         say(f"Resuming {folder} after step {done}." if done else f"Recording to {folder}")
 
     def step(self, transition: Transition) -> None:
@@ -39,11 +43,12 @@ class Progress:
             return
         self._shown = now
         assert transition.applied.valve is not None
+        scale, outdoor_c = SCALES[self._settings.units], observation.weather.outdoor_temp_c
         say(
             f"{done:>{len(str(total))}}/{total} {observation.time:%m-%d %H:%M}"
-            f"  out {observation.weather.outdoor_temp_c:z5.1f}"
-            f"  action {_zones(100 * transition.applied.valve, 'z3.0f')}"
-            f"  zones {_zones(transition.next_observation.zone_temp_c, 'z4.1f')} °C"
+            + ("" if outdoor_c is None else f"  out {scale.shown(outdoor_c):z5.1f}")
+            + f"  action {_zones(100 * transition.applied.valve, 'z3.0f')}"
+            f"  zones {_zones(scale.shown(transition.next_observation.zone_temp_c), 'z4.1f')} {scale.symbol}"
             + (f"  ({': '.join(notes)})" if notes else "")
         )
 

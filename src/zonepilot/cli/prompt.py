@@ -18,6 +18,11 @@ def prompt_command(
     steps: options.Steps = None,
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
+    comfort: options.Comfort = None,
+    tariff: options.Tariff = None,
+    objective: options.Objective = None,
+    thermal_model: options.ThermalModel = None,
+    units: options.Units = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     preset: options.Preset = None,
@@ -54,6 +59,7 @@ def prompt_command(
         raise InputError(f"--after must be less than --steps, which is {settings.steps}.")
 
     assembly = Assembly(settings)
+    assembly.remarks.announce()
     exchange = preview(assembly, after)
     for message in exchange.prompt:
         print(printable(f"[{message.role}]\n{message.content}\n"))

@@ -26,6 +26,11 @@ def run_command(
     steps: options.Steps = None,
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
+    comfort: options.Comfort = None,
+    tariff: options.Tariff = None,
+    objective: options.Objective = None,
+    thermal_model: options.ThermalModel = None,
+    units: options.Units = None,
     controller: Annotated[
         str | None, option("NAME", "One from `zonepilot list`, or MODULE:CLASS. Default: llm.")
     ] = None,

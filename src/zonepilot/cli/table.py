@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from zonepilot.core.text import printable
+from zonepilot.core.units import SCALES
 from zonepilot.runs.record import Run
 
 _COLUMNS = {
@@ -15,6 +16,9 @@ _COLUMNS = {
     "Regret": ("regret_per_step", "z.4f"),
     "kWh": ("energy_kwh", ",.1f"),
     "Discomfort": ("discomfort_kh", ",.2f"),
+    "Cost": ("energy_cost", ",.2f"),
+    "kg CO2": ("carbon_kg", ",.1f"),
+    "Peak kW": ("peak_power_kw", ",.1f"),
 }
 
 
@@ -23,15 +27,20 @@ def print_scores(run: Run) -> None:
     is_model = name == "llm"
     rows = {name: summary} | {key: each for key, each in (summary["baselines"] or {}).items() if key != name}
     columns = {"Controller": list(rows)}
+    scale = SCALES[run.settings.units]
     for heading, (key, style) in _COLUMNS.items():
-        columns[heading] = [_figure(scores[key], style) for scores in rows.values()]
+        values = [scores.get(key) for scores in rows.values()]
+        if key == "discomfort_kh":
+            values = [value and value * scale.per_k for value in values]
+        if any(value is not None for value in values):
+            columns[heading] = [_figure(value, style) for value in values]
     if is_model:
         columns["Fallbacks"] = [str(summary["decisions"]["fallback"])]
         columns["Copy rate"] = [_figure(summary["copy_rate"], ".0%")]
     print_columns(columns, ["Controller"])
     lines = [
         f"Over {summary['steps']} of {run.settings.steps} steps. "
-        "Reward and regret are per step; discomfort is in K·h."
+        f"Reward and regret are per step; discomfort is in {scale.change_symbol}·h."
     ]
     if is_model:
         counts, cost = summary["decisions"], summary["model_cost_usd"]

@@ -1,18 +1,20 @@
 """PI control with outdoor feed-forward, tuned zone by zone on a thermal model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
+from zonepilot.control.observer import clock, filled
 from zonepilot.core.arrays import Floats
-from zonepilot.core.comfort import TARGET_C, band_error_k
+from zonepilot.core.comfort import TARGET_C
 from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.observation import Observation
-from zonepilot.core.reward import reward
+from zonepilot.physics.course import Course
 from zonepilot.physics.model import ThermalModel
-from zonepilot.physics.network import Network
-from zonepilot.physics.weather import OUTDOOR, as_row
+from zonepilot.physics.network import Equipment, Network
+from zonepilot.physics.objective import Objective
+from zonepilot.physics.weather import OUTDOOR
 
 # Tried in every combination, as shares of the gain that would cancel a zone's error in one step.
 _PROPORTIONAL = (0.0, 0.03, 0.06, 0.12, 0.2, 0.35, 0.5, 0.75)
@@ -22,7 +24,7 @@ _FEED_FORWARD = (0.9, 1.0, 1.15)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Gains:
-    """Valve for each kelvin: of error, of error summed over steps, and of outdoor cold."""
+    """Drive for each kelvin: of error, of error summed over steps, and of outdoor cold."""
 
     proportional: Floats
     integral: Floats
@@ -36,28 +38,28 @@ def cautious_gains(zones: int) -> Gains:
     )
 
 
-def tuned_gains(model: ThermalModel, weather: Floats, alpha: float) -> Gains:
-    """The candidate that earns the most reward on these weather rows, which must not be the scored ones."""
-    network, n = model.network, model.zones
-    target_c = np.full(n, TARGET_C)
+def tuned_gains(model: ThermalModel, course: Course, objective: Objective) -> Gains:
+    """The candidate that earns the most reward over this course, which must not be the scored one."""
+    network, n, first = model.network, model.zones, course[0]
+    held_c = np.clip(first.weather[OUTDOOR], first.low_c, first.high_c)
     shares = np.array(list(product(_PROPORTIONAL, _INTEGRAL, _FEED_FORWARD)))
-    one_step = 1 / np.diag(model.linear.from_valve)
-    colder = weather[0] - np.eye(3)[OUTDOOR]
-    steady = _steady_valve(network, weather[0], target_c)
-    per_outdoor_k = _steady_valve(network, colder, target_c) - steady
+    one_step = 1 / np.diag(model.linear.from_drive)
+    colder = first.weather - np.eye(3)[OUTDOOR]
+    steady = _steady_drive(network, first.weather, held_c, first.gain_w)
+    per_outdoor_k = _steady_drive(network, colder, held_c, first.gain_w) - steady
     gains = Gains(
         proportional=shares[:, :1] * one_step,
         integral=shares[:, 1:2] * one_step,
         feed_forward=shares[:, 2:] * per_outdoor_k,
     )
-
-    temp_c = np.full((len(shares), model.nodes), TARGET_C)
-    integral = np.clip(steady, -1, 1) - gains.feed_forward * (TARGET_C - weather[0, OUTDOOR])
+    temp_c = np.tile(network.settled_c(first.weather, held_c), (len(shares), 1))
+    integral = np.clip(steady, -1, 1) - gains.feed_forward * (held_c - first.weather[OUTDOOR])
     total = np.zeros(len(shares))
-    for row in weather:
-        valve, integral = _pi_step(gains, integral, temp_c[:, :n] - TARGET_C, TARGET_C - row[OUTDOOR])
-        temp_c = model.step(temp_c, valve, np.broadcast_to(row, (len(shares), 3)))
-        total += reward(np.abs(valve).mean(axis=1), temp_c[:, :n] - TARGET_C, alpha)
+    for now in (course[step] for step in range(len(course))):
+        band_c, outdoor_c = (now.low_c, now.high_c), now.weather[OUTDOOR]
+        valve, integral = _pi_step(gains, network.equipment, integral, temp_c[:, :n], band_c, outdoor_c)
+        temp_c = model.step(temp_c, valve, np.broadcast_to(now.weather, (len(shares), 3)), now.gain_w)
+        total += objective.reward(valve, temp_c[:, :n], *band_c, now.effort_weight)
     best = total.argmax()
     return Gains(
         proportional=gains.proportional[best],
@@ -72,10 +74,12 @@ class Pi:
     So as a fallback it carries no integral of another controller's errors.
     """
 
-    def __init__(self, gains: Gains, network: Network | None = None) -> None:
+    def __init__(self, gains: Gains, model: ThermalModel | None = None) -> None:
         self._gains = gains
-        self._network = network
-        self._integral = np.full(len(gains.integral), np.nan)
+        self._model = model
+        ones = np.ones(len(gains.integral))
+        self._equipment = model.network.equipment if model else Equipment(heating_w=ones, cooling_w=ones)
+        self._integral = np.nan * ones
 
     def decide(self, observation: Observation) -> Decision:
         return Decision(action=Action(valve=self._step(observation)[0]))
@@ -85,34 +89,52 @@ class Pi:
         self._integral = np.where(valve == transition.proposed.valve, integral, np.nan)
 
     def _step(self, observation: Observation) -> tuple[Floats, Floats]:
-        comfort, outdoor_c = observation.comfort, observation.weather.outdoor_temp_c
-        error_k = band_error_k(observation.zone_temp_c, comfort.low_c, comfort.high_c)
-        # The edge of the band that the weather pushes a zone towards.
-        held_c = np.clip(TARGET_C if outdoor_c is None else outdoor_c, comfort.low_c, comfort.high_c)
-        cold_k = 0.0 if outdoor_c is None else held_c - outdoor_c
+        band_c, outdoor_c = (
+            (observation.comfort.low_c, observation.comfort.high_c),
+            observation.weather.outdoor_temp_c,
+        )
+        gains = self._gains
+        if outdoor_c is None:
+            gains, outdoor_c = replace(gains, feed_forward=0 * gains.feed_forward), TARGET_C
+        held_c = np.clip(outdoor_c, *band_c)  # the edge of the band that the weather pushes a zone towards
         integral = self._integral
         if np.isnan(integral).any():
-            steady = (
-                0.0
-                if self._network is None
-                else _steady_valve(self._network, as_row(observation.weather), held_c)
-            )
-            integral = np.where(
-                np.isnan(integral), np.clip(steady, -1, 1) - self._gains.feed_forward * cold_k, integral
-            )
-        return _pi_step(self._gains, integral, np.where(observation.usable, error_k, 0.0), cold_k)
+            steady = np.zeros(len(integral))
+            if model := self._model:
+                gain_w = model.gain_w(clock(observation))
+                steady = _steady_drive(model.network, filled(observation.weather), held_c, gain_w)
+            fresh = np.clip(steady, -1, 1) - gains.feed_forward * (held_c - outdoor_c)
+            integral = np.where(np.isnan(integral), fresh, integral)
+        temp_c = np.where(observation.usable, observation.zone_temp_c, held_c)
+        return _pi_step(gains, self._equipment, integral, temp_c, band_c, outdoor_c)
 
 
 def _pi_step(
-    gains: Gains, integral: Floats, error_k: Floats, cold_k: Floats | float
+    gains: Gains,
+    equipment: Equipment,
+    integral: Floats,
+    temp_c: Floats,
+    band_c: tuple[Floats, Floats],
+    outdoor_c: float,
 ) -> tuple[Floats, Floats]:
-    """The valve and the next integral. The integral stands still while it would push past a limit."""
-    others = gains.feed_forward * cold_k - gains.proportional * error_k
-    grown = integral - gains.integral * error_k
-    wanted = others + grown
-    winding = (np.abs(wanted) > 1) & (wanted * error_k < 0)
-    return np.clip(wanted, -1, 1), np.where(winding, integral, grown)
+    """The valve and the next integral, which stands still while it would push past a limit.
+
+    Heating holds the band's low end, and cooling its high end. Between them the valve is shut.
+    """
+    heating, cooling = (
+        gains.feed_forward * (edge_c - outdoor_c)
+        - (gains.proportional + gains.integral) * (temp_c - edge_c)
+        + integral
+        for edge_c in band_c
+    )
+    wanted = np.maximum(heating, 0) + np.minimum(cooling, 0)
+    error_k = temp_c - np.where(
+        heating > 0, band_c[0], np.where(cooling < 0, band_c[1], np.clip(temp_c, *band_c))
+    )
+    most_heat, most_cool = equipment.shares
+    winding = ((wanted > most_heat) & (error_k < 0)) | ((wanted < -most_cool) & (error_k > 0))
+    return equipment.valve(wanted), np.where(winding, integral, integral - gains.integral * error_k)
 
 
-def _steady_valve(network: Network, weather: Floats, zone_temp_c: Floats) -> Floats:
-    return network.steady_load_w(weather, zone_temp_c) / network.hvac_w
+def _steady_drive(network: Network, weather: Floats, zone_temp_c: Floats, gain_w: Floats | None) -> Floats:
+    return network.steady_load_w(weather, zone_temp_c, gain_w) / network.equipment.rated_w

@@ -14,26 +14,27 @@ from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import refuse_newer, write_atomically
 from zonepilot.core.observation import Observation, Site, usable_temp_c
+from zonepilot.demos.prospect import PROSPECT_NAMES, prospect_of
 from zonepilot.physics.weather import as_row
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "policy.json", "policy.safetensors"
 
 
-def layout(site: Site) -> list[str]:
+def layout(site: Site, follows_terms: bool) -> list[str]:
     """The names of a policy's inputs, in order."""
     zones = [f"zone_temp_c:{zone}" for zone in site.zones]
-    return [*zones, "outdoor_temp_c", "ghi_w_m2", "ground_temp_c", "occupant_power_w"]
-
-
-def inputs(zone_temp_c: Floats, weather: Floats, occupant_power_w: Floats) -> Floats:
-    """A row for each building."""
-    return np.column_stack([zone_temp_c, weather, occupant_power_w])
+    bands = [f"{end}:{zone}" for end in ("low_c", "high_c") for zone in site.zones]
+    terms = [*bands, *PROSPECT_NAMES] if follows_terms else []
+    return [*zones, "outdoor_temp_c", "ghi_w_m2", "ground_temp_c", "occupant_power_w", *terms]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Policy:
-    """`layers` are weights and biases, with tanh between them. `training` says how it was made."""
+    """`layers` are weights and biases, with tanh between them. `training` says how it was made.
+
+    One that `follows_terms` was trained on comfort bands or prices, and has them among its inputs.
+    """
 
     site: Site
     hvac_w: tuple[float, ...]
@@ -41,6 +42,7 @@ class Policy:
     scale: Floats
     layers: tuple[tuple[Floats, Floats], ...]
     training: dict[str, Any]
+    follows_terms: bool
 
     def valve(self, rows: Floats) -> Floats:
         """An input that is not known counts as its usual value."""
@@ -51,7 +53,7 @@ class Policy:
         valve: Floats = np.clip(signal @ weight.T + bias, -1, 1)
         return valve
 
-    def require_fit(self, site: Site, hvac_w: Floats | None) -> None:
+    def require_fit(self, site: Site, hvac_w: Floats | None, terms_vary: bool) -> None:
         """Another climate is allowed; another building is not."""
         own = self.site
         if (own.name, own.zones) != (site.name, site.zones):
@@ -60,6 +62,8 @@ class Policy:
             trained = f"steps of {own.step_s:g} s, not {site.step_s:g} s"
         elif hvac_w is not None and not np.allclose(self.hvac_w, hvac_w):
             trained = "another HVAC capacity, so its valves mean other powers"
+        elif terms_vary and not self.follows_terms:
+            trained = "the paper's one target, with no comfort bands or prices"
         else:
             return
         raise InputError(f"The policy was trained for {trained}. Make one with `zonepilot train`.")
@@ -70,9 +74,11 @@ class Ppo:
         self._policy = policy
 
     def decide(self, observation: Observation) -> Decision:
-        people_w = np.array([observation.occupant_power_w], dtype=float)
-        row = inputs(usable_temp_c(observation)[None], as_row(observation.weather)[None], people_w)
-        return Decision(action=Action(valve=self._policy.valve(row)[0]))
+        people_w, band = np.array([observation.occupant_power_w], dtype=float), observation.comfort
+        inputs = [usable_temp_c(observation), as_row(observation.weather), people_w]
+        if self._policy.follows_terms:
+            inputs += [band.low_c, band.high_c, prospect_of(observation)]
+        return Decision(action=Action(valve=self._policy.valve(np.concatenate(inputs)[None])[0]))
 
     def observe(self, transition: Transition) -> None:
         pass
@@ -86,7 +92,7 @@ def save_policy(folder: Path, policy: Policy) -> None:
         "format": FORMAT,
         "site": asdict(policy.site),
         "hvac_w": policy.hvac_w,
-        "layout": layout(policy.site),
+        "layout": layout(policy.site, policy.follows_terms),
         "layers": len(policy.layers),
         "training": policy.training,
     }
@@ -110,9 +116,11 @@ def load_policy(folder: Path) -> Policy:
                 (tensors[f"{i}.weight"], tensors[f"{i}.bias"]) for i in range(description["layers"])
             ),
             training=description["training"],
+            follows_terms=PROSPECT_NAMES[0] in description["layout"],
         )
         valve = policy.valve(np.zeros(len(description["layout"])))
-        if description["layout"] != layout(policy.site) or np.isfinite(valve).sum() != len(policy.site.zones):
+        expected = layout(policy.site, policy.follows_terms)
+        if description["layout"] != expected or np.isfinite(valve).sum() != len(policy.site.zones):
             raise ValueError("the weights do not fit the description")
     except InputError:
         raise

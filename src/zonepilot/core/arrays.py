@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+Times = NDArray[np.datetime64]
 
 
 def freeze(instance: Any, dtype: type, *fields: str) -> None:

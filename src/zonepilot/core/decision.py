@@ -53,6 +53,7 @@ class Outcome:
     `effort` is the share of rated power used; for valves it may be left out, and is then mean|a|.
     `comfort` is the band that scores the step, where that is not the one the controller saw, and
     `true_zone_temp_c` the temperatures that score it, where the sensors are known to be off.
+    `hvac_power_w` is the mean heat delivered to each zone, and `gas_kwh` the gas within `energy_kwh`.
     """
 
     applied: Action
@@ -61,9 +62,13 @@ class Outcome:
     energy_kwh: float | None = None
     comfort: Comfort | None = None
     true_zone_temp_c: Floats | None = None
+    hvac_power_w: Floats | None = None
+    gas_kwh: float | None = None
+    energy_cost: float | None = None
+    carbon_kg: float | None = None
 
     def __post_init__(self) -> None:
-        freeze(self, float, "true_zone_temp_c")
+        freeze(self, float, "true_zone_temp_c", "hvac_power_w")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -79,9 +84,13 @@ class Transition:
     energy_kwh: float | None = None
     decision_s: float = 0.0
     true_zone_temp_c: Floats | None = None
+    hvac_power_w: Floats | None = None
+    gas_kwh: float | None = None
+    energy_cost: float | None = None
+    carbon_kg: float | None = None
 
     def __post_init__(self) -> None:
-        freeze(self, float, "true_zone_temp_c")
+        freeze(self, float, "true_zone_temp_c", "hvac_power_w")
 
     @property
     def proposed(self) -> Action:

@@ -1,5 +1,6 @@
 """Reading users' text, and writing so that a crash leaves the old file or the new one."""
 
+import io
 import os
 import tomllib
 import uuid
@@ -12,19 +13,24 @@ import platformdirs
 
 from zonepilot.core.errors import InputError
 
-MAX_TEXT_BYTES = 1_000_000
+MAX_TEXT_BYTES = 5_000_000
 
 
-def read_text(path: Path) -> str:
-    """A settings file or template, with or without a byte-order mark."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
-        return path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is larger than the limit of {limit:,} bytes.")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """In Unicode, or as Windows saves it in the West. Every line ends in a newline alone."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(read_bytes(path, limit), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return io.StringIO(text, newline=None).read()
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -54,6 +60,13 @@ def refuse_newer(path: Path, version: int, known: int) -> None:
 def refuse_occupied(folder: Path, advice: str) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder. {advice}")
+
+
+def refuse_existing(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists already. Choose another --out.")
+    if not out.parent.is_dir():
+        raise InputError(f"There is no folder {out.parent} to write {out.name} in.")
 
 
 def make_folder(folder: Path) -> None:

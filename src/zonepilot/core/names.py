@@ -8,6 +8,8 @@ from zonepilot.core.errors import InputError
 def match_name(kind: str, name: str, known: Iterable[str]) -> str:
     """The known name that was meant, whatever its case, spaces or punctuation."""
     names = list(known)
+    if name in names:
+        return name
     for candidate in names:
         if _fold(candidate) == _fold(name):
             return candidate

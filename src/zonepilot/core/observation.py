@@ -14,7 +14,10 @@ Actuation = Literal["valve", "setpoint"]
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
-    """What stays the same through a run. Every per-zone array follows the order of `zones`."""
+    """What stays the same through a run. Every per-zone array follows the order of `zones`.
+
+    `unheated` and `uncooled` name the zones that lack the equipment.
+    """
 
     name: str
     zones: tuple[str, ...]
@@ -22,9 +25,12 @@ class Site:
     step_s: float = 3600.0
     climate: str | None = None
     city: str | None = None
+    unheated: tuple[str, ...] = ()
+    uncooled: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "zones", tuple(self.zones))
+        for field in ("zones", "unheated", "uncooled"):
+            object.__setattr__(self, field, tuple(getattr(self, field)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +42,11 @@ class Weather:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outlook:
-    """The steps to come: item 0 is what the next observation will say. Either part may be empty."""
+    """The steps to come: item 0 is what the next observation will say. Any part may be empty."""
 
     weather: tuple[Weather, ...] = ()
     comfort: tuple[Comfort, ...] = ()
+    effort_weight: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,6 +54,7 @@ class Observation:
     """The state at the start of a step. `comfort` is the band to be in when the step ends.
 
     `time` is the site's clock. `valid` is absent where the plant does not judge its readings.
+    Where cost is the objective, `effort_weight` is this step's price of energy over the mean price.
     """
 
     step: int
@@ -56,6 +64,7 @@ class Observation:
     valid: Bools | None = None
     weather: Weather = Weather()
     occupant_power_w: float | None = None
+    effort_weight: float | None = None
     outlook: Outlook | None = None
 
     def __post_init__(self) -> None:

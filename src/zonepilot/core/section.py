@@ -1,9 +1,11 @@
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from zonepilot.core.errors import InputError
-from zonepilot.core.names import suggest
+from zonepilot.core.files import read_toml
+from zonepilot.core.names import match_name, suggest
 
 
 class SettingError(InputError):
@@ -23,12 +25,21 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
     )
 
+    errors_name_their_table: ClassVar[bool] = False
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+        """And spell each choice among words as its field does."""
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        for key, value in data.items():
             if key not in cls.model_fields:
                 raise InputError(f"Unknown setting {key!r}. {suggest(str(key), cls._key_paths())}")
+            kind = cls.model_fields[key].annotation
+            if get_origin(kind) is Literal and isinstance(value, str) and isinstance(get_args(kind)[0], str):
+                data[key] = match_name(key, value, get_args(kind))
         return data
 
     @classmethod
@@ -39,9 +50,14 @@ class Section(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             # Pydantic appends the members of a union, which are no keys.
-            key = ".".join(_keys_present(values, first["loc"])) or ".".join(map(str, first["loc"]))
+            keys = _keys_present(values, first["loc"])
+            if first["type"] == "missing":
+                keys.append(str(first["loc"][-1]))
+            key = ".".join(keys or map(str, first["loc"]))
             cause = first.get("ctx", {}).get("error")
             message = str(cause) if isinstance(cause, InputError) else f"{key}: {first['msg']}."
+            if isinstance(cause, InputError) and cls.errors_name_their_table and key:
+                message = f"{key}: {message}"
             raise SettingError(message, key) from None
 
     @classmethod
@@ -53,7 +69,29 @@ class Section(BaseModel):
         return paths
 
 
+class UserFile(Section):
+    """The top level of a user's TOML file."""
+
+    errors_name_their_table = True
+
+    format: Literal[1] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        values = read_toml(path)
+        if values.get("format", 1) != 1:
+            raise InputError(
+                f"{path} has format {values['format']!r}, and this zonepilot reads 1. Upgrade it."
+            )
+        try:
+            return cls.checked(values)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
 def _keys_present(values: Any, location: tuple[int | str, ...]) -> list[str]:
+    if location and isinstance(values, list) and isinstance(index := location[0], int):
+        return [str(index + 1), *_keys_present(values[index], location[1:])]
     if not location or not isinstance(values, dict) or location[0] not in values:
         return []
     return [str(location[0]), *_keys_present(values[location[0]], location[1:])]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zonepilot.core.arrays import Bools
+from zonepilot.core.arrays import Bools, Times
 from zonepilot.core.observation import Site
 from zonepilot.demos.settings import DemoSettings, Origin
 from zonepilot.demos.store import DemoSet
-from zonepilot.physics.calendar import DAYS, Times, day_of_year
+from zonepilot.physics.calendar import DAYS, day_of_year
+from zonepilot.physics.weather import OUTDOOR, WeatherSeries
 
 
 def barred_days(scored: Times) -> Bools:
@@ -18,12 +19,16 @@ def barred_days(scored: Times) -> Bools:
     return days | np.roll(days, -1)
 
 
-def without_days(sets: Sequence[DemoSet], weather_name: str | None, days: Bools) -> list[DemoSet]:
-    """Drop what was recorded on these days of this weather, in whatever building or city."""
-    kept = [
-        each.where(~days[day_of_year(each.time)]) if each.weather_name == weather_name else each
-        for each in sets
-    ]
+def without_days(
+    sets: Sequence[DemoSet], name: str | None, weather: WeatherSeries | None, days: Bools
+) -> list[DemoSet]:
+    """Drop what was recorded on these days of this weather, in whatever building, and under whatever name."""
+
+    def is_the_weather(demos: DemoSet) -> bool:
+        same_values = weather and np.allclose(weather.at(demos.time)[:, OUTDOOR], demos.weather[:, OUTDOOR])
+        return bool(same_values) or demos.weather_name == name
+
+    kept = [each.where(~days[day_of_year(each.time)]) if is_the_weather(each) else each for each in sets]
     return [each for each in kept if len(each)]
 
 

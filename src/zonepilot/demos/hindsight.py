@@ -28,6 +28,7 @@ class Recall:
         self._selector = selector
         self._encoder = encoder
         self._alpha = alpha
+        self._valve_range = np.isin(site.zones, site.uncooled) - 1.0, 1.0 - np.isin(site.zones, site.unheated)
         self._response = Response(len(site.zones))
         self._past: deque[Transition] = deque(maxlen=steps)
         self._vectors: deque[Floats] = deque(maxlen=steps)
@@ -67,8 +68,11 @@ class Recall:
         idle_c = usable_temp_c(step.next_observation) - response_k * used
         exact = -band_error_k(idle_c, band.low_c, band.high_c) / response_k
         # The last fraction of a kelvin costs more effort than it earns.
-        thrift = ERROR_DIVISOR / (2 * max(self._alpha, 1e-9) * response_k**2)
-        valve = np.clip(exact - np.clip(exact, -thrift, thrift), -1, 1)
+        weight = step.observation.effort_weight
+        thrift = (
+            (1.0 if weight is None else weight) * ERROR_DIVISOR / (2 * max(self._alpha, 1e-9) * response_k**2)
+        )
+        valve = np.clip(exact - np.clip(exact, -thrift, thrift), *self._valve_range)
         return Demonstration(
             state=State.of(self._site, step.observation),
             time=step.observation.time,

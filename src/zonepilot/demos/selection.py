@@ -92,9 +92,15 @@ class Selector:
     def _encode(self, demos: DemoSet) -> tuple[Floats, Ints, Ints]:
         encoder, rows, weights = self._encoder, np.arange(len(demos)), np.ones(len(demos), np.int64)
         if isinstance(encoder, NumericEncoder):
-            return encoder.encode_rows(demos.site, demos.zone_temp_c, demos.weather), rows, weights
+            return (
+                encoder.encode_rows(demos.site, demos.zone_temp_c, demos.weather, demos.terms),
+                rows,
+                weights,
+            )
         if isinstance(encoder, SentenceEncoder):  # its text is in whole degrees, watts of sun and kilowatts
             figures = np.column_stack([demos.zone_temp_c, demos.weather, demos.occupant_power_w / 1000])
+            if demos.terms is not None:
+                figures = np.column_stack([figures, demos.terms[:, : 2 * len(demos.site.zones)]])
             whole = np.nan_to_num(figures).round().astype(np.int64)
             _, rows, weights = np.unique(whole, axis=0, return_index=True, return_counts=True)
         return encoder.encode([demos.state(row) for row in rows.tolist()]), rows, weights

@@ -12,17 +12,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from zonepilot.core.arrays import Bools, Floats
+from zonepilot.core.arrays import Bools, Floats, Times
+from zonepilot.core.comfort import Comfort
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import refuse_newer, write_atomically
 from zonepilot.core.observation import Site
 from zonepilot.demos.encoders import State
-from zonepilot.physics.calendar import Times
+from zonepilot.demos.prospect import PROSPECT_NAMES
 from zonepilot.physics.weather import from_row
 
 FORMAT = 1
 _KIND = "zonepilot demonstrations"
-_ARRAYS = ("time", "zone_temp_c", "weather", "occupant_power_w", "valve", "next_zone_temp_c", "reward")
+_ARRAYS = (
+    "time",
+    "zone_temp_c",
+    "weather",
+    "occupant_power_w",
+    "valve",
+    "next_zone_temp_c",
+    "reward",
+    "terms",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,7 +52,8 @@ class DemoSet:
     """One expert's steps in one scenario, a row each.
 
     `weather_name` names the year whose days these are, which for made-up weather is not the site's climate.
-    `hvac_w` is what a valve of 1 meant in each zone.
+    `hvac_w` is each zone's rated power. `terms` has the bands' low ends, their high ends and the prospect,
+    side by side, and is absent under the paper's terms.
     """
 
     site: Site
@@ -57,17 +68,27 @@ class DemoSet:
     valve: Floats
     next_zone_temp_c: Floats
     reward: Floats
+    terms: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.time)
 
     def state(self, row: int) -> State:
+        zones, terms = len(self.site.zones), self.terms
         return State(
             site=self.site,
             zone_temp_c=self.zone_temp_c[row],
             weather=from_row(self.weather[row]),
             occupant_power_w=float(self.occupant_power_w[row]),
+            comfort=None
+            if terms is None
+            else Comfort(low_c=terms[row, :zones], high_c=terms[row, zones : 2 * zones]),
+            prospect=None if terms is None else terms[row, 2 * zones :],
         )
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
 
     def demonstration(self, row: int) -> Demonstration:
         time = self.time[row].item()
@@ -81,12 +102,12 @@ class DemoSet:
         )
 
     def where(self, keep: Bools) -> Self:
-        return replace(self, **{name: getattr(self, name)[keep] for name in _ARRAYS})
+        return replace(self, **{name: array[keep] for name, array in self.arrays.items()})
 
 
 def joined(parts: Sequence[DemoSet]) -> DemoSet:
     """Sets of one expert and scenario, as one."""
-    arrays: Any = {name: np.concatenate([getattr(each, name) for each in parts]) for name in _ARRAYS}
+    arrays: Any = {name: np.concatenate([getattr(each, name) for each in parts]) for name in parts[0].arrays}
     return replace(parts[0], **arrays)
 
 
@@ -94,7 +115,7 @@ def merged(sets: Sequence[DemoSet]) -> list[DemoSet]:
     """One set for each expert and scenario, in which no step stands twice."""
     groups: dict[str, list[DemoSet]] = {}
     for each in sets:
-        groups.setdefault(json.dumps(_description(each)), []).append(each)
+        groups.setdefault(json.dumps([_description(each), list(each.arrays)]), []).append(each)
     return [_distinct(joined(parts)) for parts in groups.values()]
 
 
@@ -112,7 +133,7 @@ def _description(demos: DemoSet) -> dict[str, Any]:
 
 
 def save_store(path: Path, sets: Sequence[DemoSet]) -> None:
-    arrays = {f"{i}.{name}": getattr(each, name) for i, each in enumerate(sets) for name in _ARRAYS}
+    arrays = {f"{i}.{name}": array for i, each in enumerate(sets) for name, array in each.arrays.items()}
     header = json.dumps({"kind": _KIND, "format": FORMAT, "sets": list(map(_description, sets))})
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, header=np.array(header), **arrays)
@@ -134,16 +155,20 @@ def load_store(path: Path) -> list[DemoSet]:
 
 
 def _read_set(archive: Any, index: int, entry: dict[str, Any]) -> DemoSet:
-    values = entry | {name: archive[f"{index}.{name}"] for name in _ARRAYS}
+    values = entry | {name: archive[f"{index}.{name}"] for name in _ARRAYS if f"{index}.{name}" in archive}
     values.update(site=Site(**entry["site"]), hvac_w=tuple(entry["hvac_w"]))
     demos = DemoSet(**values)
     per_zone = (demos.zone_temp_c, demos.valve, demos.next_zone_temp_c)
     if (
-        any(len(getattr(demos, name)) != len(demos) for name in _ARRAYS)
+        any(len(array) != len(demos) for array in demos.arrays.values())
         or any(
             array.shape[1:] != (len(demos.site.zones),) or not np.isfinite(array).all() for array in per_zone
         )
         or demos.weather.shape[1:] != (3,)
+        or (
+            demos.terms is not None
+            and demos.terms.shape[1:] != (2 * len(demos.site.zones) + len(PROSPECT_NAMES),)
+        )
         or demos.time.dtype != np.dtype("datetime64[s]")
     ):
         raise ValueError("inconsistent arrays")

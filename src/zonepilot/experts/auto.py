@@ -2,18 +2,18 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
 
-from zonepilot.core.arrays import Bools
+from zonepilot.control.planner import horizon_for
+from zonepilot.core.arrays import Bools, Times
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import cache_dir
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
 from zonepilot.demos.filters import barred_days
 from zonepilot.demos.store import DemoSet, load_store, save_store
 from zonepilot.experts.collect import EPISODE_STEPS, collect, episodes_for, mpc_expert
-from zonepilot.physics.calendar import DAYS, YEAR, Times, day_of_year, step_offsets, step_times
+from zonepilot.physics.calendar import DAYS, day_of_year, step_offsets, step_times
 from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.scenario import Scenario
 
@@ -21,20 +21,11 @@ _MAX_SCORED_DAYS = 90  # beyond a season, the days that remain are unlike the sc
 _log = logging.getLogger(__name__)
 
 
-def auto_demos(scenario: Scenario, *, horizon: int, count: int | None, seed: int) -> DemoSet:
-    zones = scenario.model.zones
+def auto_demos(scenario: Scenario, *, horizon: int | None, count: int | None, seed: int) -> DemoSet:
+    zones, horizon = scenario.model.zones, horizon_for(scenario.model, horizon)
     count = count or _affordable_count(zones)
     barred = barred_days(scenario.times())
-    inputs = (
-        scenario.site,
-        scenario.model.network,
-        scenario.weather,
-        barred,
-        scenario.alpha,
-        horizon,
-        count,
-        seed,
-    )
+    inputs = (*scenario.physics_and_aims, barred, horizon, count, seed)
     path = cache_dir() / f"demos-{fingerprint(code_fingerprint(), *inputs)[:20]}.npz"
     with suppress(InputError):  # absent or damaged
         return load_store(path)[0]
@@ -67,11 +58,13 @@ def _episode_starts(
     """The episodes closest in season whose steps and forecasts touch no barred day, if there are enough."""
     step_s, episodes = int(scenario.site.step_s), episodes_for(count)
     spacing_s = EPISODE_STEPS * max(step_s, 3600)
-    starts = step_times(datetime(YEAR, 1, 1), int(DAYS * 86_400 // spacing_s), spacing_s)
+    weather = scenario.weather
+    starts = step_times(weather.first, int(weather.length_h * 3600 // spacing_s), spacing_s)
     # Staggered, so that a disturbed state is seen at every time of day.
     starts += (random.integers(0, spacing_s // step_s, len(starts)) * step_s).astype("timedelta64[s]")
-    days = day_of_year(starts[:, None] + step_offsets(EPISODE_STEPS + horizon, step_s))
-    free = ~barred[days].any(axis=1)
+    times = starts[:, None] + step_offsets(EPISODE_STEPS + horizon, step_s)
+    days = day_of_year(times)
+    free = (~barred[days] & weather.covers(times)).all(axis=1)
     if free.sum() < episodes:
         return None
     apart = np.abs(days[free, :1] - np.flatnonzero(barred))

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from zonepilot.control.mpc import Planner
-from zonepilot.control.policy import Policy, inputs
-from zonepilot.core.arrays import Floats
-from zonepilot.core.comfort import TARGET_C
+from zonepilot.control.planner import Planner, horizon_for
+from zonepilot.control.policy import Policy
+from zonepilot.core.arrays import Floats, Times
+from zonepilot.demos.prospect import STEPS_AHEAD, prospect
 from zonepilot.demos.store import DemoSet
-from zonepilot.physics.calendar import Times
-from zonepilot.physics.weather import WeatherYear
+from zonepilot.physics.weather import WeatherSeries
 from zonepilot.plants.batch import Batch
 from zonepilot.plants.scenario import Scenario
 
@@ -25,23 +25,32 @@ class Expert:
     horizon: int = 0
 
 
-def mpc_expert(scenario: Scenario, horizon: int) -> Expert:
-    planner = Planner(scenario.model.linear, scenario.alpha, horizon)
-    band_c = np.full((horizon, scenario.model.zones), TARGET_C)
+def mpc_expert(scenario: Scenario, given_horizon: int | None) -> Expert:
+    horizon = horizon_for(scenario.model, given_horizon)
+    planner = Planner(scenario.model.linear, scenario.objective, horizon)
 
     def valves(batch: Batch) -> Floats:
-        states = zip(batch.temp_c, batch.weather_ahead(horizon), strict=True)
-        return np.array([planner.first_valve(temp_c, ahead, band_c, band_c) for temp_c, ahead in states])
+        ahead = batch.ahead(horizon)
+        return np.array([planner.first_valve(temp_c, ahead[:, i]) for i, temp_c in enumerate(batch.temp_c)])
 
     return Expert("mpc", valves, horizon)
 
 
 def ppo_expert(policy: Policy) -> Expert:
-    return Expert("ppo", lambda batch: policy.valve(batch_inputs(batch)))
+    return Expert("ppo", lambda batch: policy.valve(batch_inputs(batch, policy.follows_terms)))
 
 
-def batch_inputs(batch: Batch) -> Floats:
-    return inputs(batch.zone_temp_c, batch.weather, batch.occupant_power_w)
+def batch_inputs(batch: Batch, follows_terms: bool) -> Floats:
+    """A row for each building, in a policy's layout."""
+    terms = [_terms(batch)] if follows_terms else []
+    return np.column_stack([batch.zone_temp_c, batch.now.weather, batch.occupant_power_w, *terms])
+
+
+def _terms(batch: Batch) -> Floats:
+    ahead = batch.ahead(STEPS_AHEAD)
+    return np.hstack(
+        [ahead.low_c[0], ahead.high_c[0], prospect(ahead.low_c, ahead.high_c, ahead.effort_weight)]
+    )
 
 
 def episodes_for(steps: int) -> int:
@@ -49,14 +58,21 @@ def episodes_for(steps: int) -> int:
 
 
 def collect(
-    scenario: Scenario, year: WeatherYear, starts: Times, expert: Expert, random: np.random.Generator
+    scenario: Scenario, year: WeatherSeries, starts: Times, expert: Expert, random: np.random.Generator
 ) -> DemoSet:
     """An episode from each start, in their order."""
-    batch = Batch(scenario, year, starts, EPISODE_STEPS + expert.horizon, random)
+    batch = Batch(scenario, year, starts, EPISODE_STEPS + max(expert.horizon, STEPS_AHEAD), random)
     steps = []
     for _ in range(EPISODE_STEPS):
-        step = {name: getattr(batch, name) for name in ("time", "zone_temp_c", "weather", "occupant_power_w")}
-        valve = expert.valves(batch)
+        step: dict[str, Any] = {
+            "time": batch.now.time,
+            "zone_temp_c": batch.zone_temp_c,
+            "weather": batch.now.weather,
+            "occupant_power_w": batch.occupant_power_w,
+        }
+        if scenario.terms.vary:
+            step["terms"] = _terms(batch)
+        valve = np.clip(expert.valves(batch), *scenario.model.network.equipment.valve_range)
         steps.append(
             step | {"valve": valve, "reward": batch.step(valve), "next_zone_temp_c": batch.zone_temp_c}
         )
@@ -65,7 +81,7 @@ def collect(
         weather_name=year.name,
         expert=expert.name,
         alpha=scenario.alpha,
-        hvac_w=tuple(scenario.model.network.hvac_w.tolist()),
+        hvac_w=tuple(scenario.hvac_w.tolist()),
         **{
             name: np.stack([step[name] for step in steps], axis=1).reshape(-1, *first.shape[1:])
             for name, first in steps[0].items()

@@ -25,14 +25,19 @@ def scenarios_of(database: DatabaseSettings, base: TrainingSettings) -> list[Tra
 
 
 def build_database(
-    database: DatabaseSettings, scenarios: list[TrainingSettings], horizon: int, policy: Policy | None = None
+    database: DatabaseSettings,
+    scenarios: list[TrainingSettings],
+    horizon: int | None,
+    policy: Policy | None = None,
 ) -> list[DemoSet]:
     """With no `policy`, PPO is trained for each scenario, or taken from the cache."""
     built = [build_scenario(settings) for settings in scenarios]
     for scenario in built if policy else ():
         assert policy is not None
-        policy.require_fit(scenario.site, scenario.model.network.hvac_w)
+        policy.require_fit(scenario.site, scenario.hvac_w, scenario.terms.vary)
     sets = []
+    for scenario in built:
+        scenario.remarks.announce()
     for settings, scenario in zip(scenarios, built, strict=True):
         expert = (
             mpc_expert(scenario, horizon)
@@ -49,7 +54,7 @@ def build_database(
 
 def _kept(scenario: Scenario, expert: Expert, database: DatabaseSettings, seed: int) -> Iterator[DemoSet]:
     random = np.random.default_rng([seed, 7])
-    starts = scenario.any_times(random, episodes_for(database.run))
+    starts = scenario.weather.any_times(random, episodes_for(database.run), scenario.site.step_s)
     keep = np.zeros((len(starts), EPISODE_STEPS), bool)
     keep.flat[random.choice(database.run, database.kept, replace=False)] = True
     for first in range(0, len(starts), _EPISODES_AT_ONCE):

@@ -60,11 +60,12 @@ class Learner:
         )
         return Policy(
             site=self._scenario.site,
-            hvac_w=tuple(self._scenario.model.network.hvac_w.tolist()),
+            hvac_w=tuple(self._scenario.hvac_w.tolist()),
             centre=practice.centre,
             scale=practice.scale,
             layers=(*hidden, (weight * practice.valve_unit[:, None], bias * practice.valve_unit)),
             training=training,
+            follows_terms=self._scenario.terms.vary,
         )
 
     def state(self) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zonepilot.control.policy import Policy
 from zonepilot.core.comfort import TARGET_C
-from zonepilot.experts.collect import batch_inputs
+from zonepilot.demos.prospect import STEPS_AHEAD
+from zonepilot.experts.collect import batch_inputs, ppo_expert
 from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.batch import Batch
 from zonepilot.plants.scenario import Scenario
@@ -24,13 +25,15 @@ _ZONE_SCALE_K = 4.0
 def practice_batch(scenario: Scenario, buildings: int, seed: list[int]) -> Batch:
     random = np.random.default_rng(seed)
     year = made_up_year(scenario.weather, int(random.integers(2**32)))
-    return Batch(scenario, year, scenario.any_times(random, buildings), EPISODE_STEPS + 1, random)
+    starts = year.any_times(random, buildings, scenario.site.step_s)
+    return Batch(scenario, year, starts, EPISODE_STEPS + STEPS_AHEAD, random)
 
 
 def trial_reward(scenario: Scenario, policy: Policy) -> float:
     """The reward per step on a fixed set of days, which no seed trains on."""
     batch = practice_batch(scenario, _TRIAL_BUILDINGS, [0])
-    return float(np.mean([batch.step(policy.valve(batch_inputs(batch))) for _ in range(EPISODE_STEPS)]))
+    expert = ppo_expert(policy)
+    return float(np.mean([batch.step(expert.valves(batch)) for _ in range(EPISODE_STEPS)]))
 
 
 class Practice(VecEnv):
@@ -43,13 +46,13 @@ class Practice(VecEnv):
         self.episode_seed = [0]
         zones, network = scenario.model.zones, scenario.model.network
         sample = practice_batch(scenario, 2048, [1])
-        rows = batch_inputs(sample)
+        rows = batch_inputs(sample, scenario.terms.vary)
         self.centre, self.scale = rows.mean(axis=0), np.maximum(rows.std(axis=0), 1.0)
         self.centre[:zones], self.scale[:zones] = TARGET_C, _ZONE_SCALE_K
         need = np.clip(
-            network.steady_load_w(sample.weather, np.full(zones, TARGET_C)) / network.hvac_w, -1, 1
+            network.steady_load_w(sample.now.weather, np.full(zones, TARGET_C)) / scenario.hvac_w, -1, 1
         )
-        one_kelvin = 1 / np.diag(scenario.model.linear.from_valve)
+        one_kelvin = 1 / np.diag(scenario.model.linear.from_drive)
         self.valve_unit = np.minimum(np.sqrt(np.square(need).mean(axis=0) + np.square(one_kelvin)), 1.0)
         limit = (1 / self.valve_unit).astype(np.float32)
         super().__init__(buildings, Box(-np.inf, np.inf, self.centre.shape), Box(-limit, limit))
@@ -69,7 +72,9 @@ class Practice(VecEnv):
         return self._observe(), -np.log1p(shortfall), self._never, self._infos
 
     def _observe(self) -> Any:
-        return ((batch_inputs(self._batch) - self.centre) / self.scale).astype(np.float32)
+        return ((batch_inputs(self._batch, self._scenario.terms.vary) - self.centre) / self.scale).astype(
+            np.float32
+        )
 
     def close(self) -> None:
         pass

@@ -30,7 +30,9 @@ def train(settings: TrainingSettings, folder: Path) -> Policy:
     with sole_writer(folder):
         progress, state = _read_checkpoint(folder) if (folder / CHECKPOINT).exists() else ({}, {})
         if progress and progress["inputs"] != _inputs(scenario):
-            raise InputError(f"Cannot resume {folder}: its building or weather changed after it began.")
+            raise InputError(
+                f"Cannot resume {folder}: its building, weather or terms changed after it began."
+            )
         if progress.get("finished") != settings.timesteps:
             _learn(scenario, settings, folder, progress, state)
     return load_policy(folder)
@@ -59,7 +61,7 @@ def cached_policy(settings: TrainingSettings) -> Policy:
 
 
 def _inputs(scenario: Scenario) -> str:
-    return fingerprint(scenario.site, scenario.model.network, scenario.weather, scenario.alpha)
+    return fingerprint(*scenario.physics_and_aims)
 
 
 def _learn(
@@ -69,6 +71,7 @@ def _learn(
     from zonepilot.experts.practice import trial_reward
 
     _log.info("Training PPO on %s in %s, into %s", scenario.site.name, scenario.site.climate, folder)
+    scenario.remarks.announce()
     described = settings.model_dump(mode="json")
     done, best, shown = progress.get("steps", 0), progress.get("best"), 0.0
     with one_thread():

@@ -8,6 +8,7 @@ import numpy as np
 
 from zonepilot.core.arrays import Floats
 from zonepilot.core.observation import Observation, Site
+from zonepilot.core.units import CELSIUS, Scale
 from zonepilot.demos.encoders import State
 from zonepilot.language import views
 from zonepilot.language.dynamics import Estimate
@@ -82,11 +83,14 @@ class Question:
 
 
 class PromptGenerator:
-    def __init__(self, site: Site, template: Template, parts: PromptSettings, alpha: float) -> None:
+    def __init__(
+        self, site: Site, template: Template, parts: PromptSettings, alpha: float, scale: Scale
+    ) -> None:
         self._site = site
         self._template = template
         self._parts = parts
         self._alpha = alpha
+        self._scale = scale
 
     def question(self, observation: Observation, examples: Examples, estimate: Estimate | None) -> Question:
         site, parts = self._site, self._parts
@@ -102,12 +106,15 @@ class PromptGenerator:
             "site": site,
             "show": parts,
             "alpha": self._alpha,
+            "scale": self._scale,
             "answer": answer,
             "now": now,
             "forecast": [
                 {"time": observation.time + timedelta(seconds=site.step_s * steps), **vars(weather)}
                 for steps, weather in enumerate(ahead, 1)
             ],
+            "coming": _next_band(site, observation),
+            "prices": _prices(observation, parts.forecast or 0),
             "dynamics": estimate and _dynamics_view(estimate),
         }
         return Question(
@@ -121,12 +128,39 @@ class PromptGenerator:
 
 def state_text(state: State) -> str:
     """What the sentence encoder reads: the paper's meta and state translators, whatever the template."""
-    nothing = {"nearest": (), "representative": (), "history": (), "forecast": (), "dynamics": None}
-    messages = built_in("paper").messages(now=views.of_state(state), show=_STATE_ONLY, answer=None, **nothing)
+    nothing = {
+        "nearest": (),
+        "representative": (),
+        "history": (),
+        "forecast": (),
+        "dynamics": None,
+        "coming": None,
+        "prices": (),
+    }
+    messages = built_in("paper").messages(
+        now=views.of_state(state), show=_STATE_ONLY, scale=CELSIUS, answer=None, **nothing
+    )
     return "\n".join(message.content for message in messages)
 
 
 _STATE_ONLY = PromptSettings(instructions=False).resolved("paper", strong_model=False)
+
+
+def _next_band(site: Site, observation: Observation) -> dict[str, Any] | None:
+    """The first change of band in the outlook."""
+    now = observation.comfort
+    for steps, band in enumerate(observation.outlook.comfort if observation.outlook else (), 2):
+        if (band.low_c != now.low_c).any() or (band.high_c != now.high_c).any():
+            time = observation.time + timedelta(seconds=site.step_s * steps)
+            return {"time": time, "low_c": band.low_c.tolist(), "high_c": band.high_c.tolist()}
+    return None
+
+
+def _prices(observation: Observation, steps: int) -> list[float]:
+    if observation.effort_weight is None:
+        return []
+    later = observation.outlook.effort_weight if observation.outlook else ()
+    return [observation.effort_weight, *later[: 2 * steps]]
 
 
 def _dynamics_view(estimate: Estimate) -> dict[str, Any]:

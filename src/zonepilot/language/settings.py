@@ -24,6 +24,8 @@ class PromptSettings(Section):
     """How many past steps may stand among the nearest, each with the action that would have been right."""
     meta: bool | None = None
     """Say the model's role, the building, the city and the climate."""
+    names: bool | None = None
+    """List the rooms by name. Unset, for a building of your own."""
     instructions: bool | None = None
     """Give the rules."""
     state: bool | None = None
@@ -56,8 +58,8 @@ class PromptSettings(Section):
     def _known_encoder(cls, name: str | None) -> str | None:
         return name if name is None or ":" in name else match_name("encoder", name, _ENCODERS)
 
-    def resolved(self, preset: Preset, strong_model: bool) -> Self:
-        values = {"reason": preset == "informed" and strong_model, **_PRESETS[preset]}
+    def resolved(self, preset: Preset, strong_model: bool, named: bool = False) -> Self:
+        values = {"reason": preset == "informed" and strong_model, "names": named, **_PRESETS[preset]}
         return self.model_copy(update={**values, **self.model_dump(exclude_none=True)})
 
 
@@ -105,8 +107,3 @@ class LanguageSettings(Section):
     template: Path | None = None
     """A prompt template to use in place of the preset's."""
     prompt: PromptSettings = PromptSettings()
-
-    @field_validator("preset", mode="before")
-    @classmethod
-    def _known_preset(cls, name: Any) -> str:
-        return match_name("preset", str(name), _PRESETS)

@@ -7,12 +7,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2 import StrictUndefined, TemplateSyntaxError, pass_context
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_text
 from zonepilot.core.text import one_line
+from zonepilot.core.units import Scale
 from zonepilot.models.chat import Message, Role
 
 FORMAT = 1
@@ -27,8 +29,19 @@ def numbers(values: Iterable[float | None], decimals: int = 0, separator: str = 
     return separator.join(number(value, decimals) for value in values)
 
 
+@pass_context
+def degrees(
+    context: Context, temp_c: Any, decimals: int = 0, separator: str = ", ", change: bool = False
+) -> str:
+    """A temperature or a list of them, in the run's units. A `change` is a difference of two."""
+    scale: Scale = context["scale"]
+    values = list(temp_c) if isinstance(temp_c, Iterable) else [temp_c]
+    shown = [None if each is None else each * scale.per_k if change else scale.shown(each) for each in values]
+    return numbers(shown, decimals, separator)
+
+
 _ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-_ENVIRONMENT.filters.update(number=number, numbers=numbers)
+_ENVIRONMENT.filters.update(number=number, numbers=numbers, degrees=degrees)
 
 
 class Template:

@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 
 from zonepilot.core.arrays import Floats
-from zonepilot.core.comfort import Comfort, target_comfort
+from zonepilot.core.comfort import target_comfort
 from zonepilot.core.decision import Transition
 from zonepilot.core.observation import Observation, Site
 from zonepilot.demos.encoders import State
@@ -53,8 +53,8 @@ class Moment:
         return bool(outside < np.mean(self.low_c + self.high_c))
 
 
-def of_state(state: State, time: datetime | None = None, comfort: Comfort | None = None) -> Moment:
-    comfort = comfort or target_comfort(len(state.zone_temp_c))
+def of_state(state: State, time: datetime | None = None) -> Moment:
+    comfort = state.comfort or target_comfort(len(state.zone_temp_c))
     return Moment(
         site=state.site,
         time=time,
@@ -69,7 +69,7 @@ def of_state(state: State, time: datetime | None = None, comfort: Comfort | None
 
 
 def of_observation(site: Site, observation: Observation) -> Moment:
-    return of_state(State.of(site, observation), observation.time, observation.comfort)
+    return of_state(State.of(site, observation), observation.time)
 
 
 def of_demonstration(demonstration: Demonstration) -> Moment:

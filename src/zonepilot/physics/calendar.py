@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from zonepilot.core.arrays import Floats, Ints
+from zonepilot.core.arrays import Floats, Ints, Times
 from zonepilot.core.errors import InputError
 
 YEAR = 2017  # starts on a Sunday, as the typical-year files do, and no leap day follows for three years
@@ -15,15 +15,13 @@ HOURS = 24 * DAYS
 MONTH_OF_DAY = np.repeat(np.arange(12), [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 _FIRST_DAY_OF_MONTH = np.searchsorted(MONTH_OF_DAY, np.arange(12))
 
-Times = NDArray[np.datetime64]
 
-
-def parse_start(text: str) -> datetime:
-    """Midnight of `[YYYY-]MM-DD`."""
+def parse_start(text: str, year: int = YEAR) -> datetime:
+    """Midnight of `[YYYY-]MM-DD`, in `year` if it names none."""
     match = re.fullmatch(r"(?:([12]\d{3})-)?(\d\d?)-(\d\d?)", text.strip())
     if not match:
         raise InputError(f"The start {text!r} is not MM-DD or YYYY-MM-DD, such as 04-11 for 11 April.")
-    year = int(match[1] or YEAR)
+    year = int(match[1] or year)
     try:
         return datetime(year, int(match[2]), int(match[3]))
     except ValueError:
@@ -49,7 +47,6 @@ def day_of_year(times: Times) -> Ints:
 
 
 def hour_of_year(times: Times) -> Floats:
-    hours: Floats = 24.0 * day_of_year(times) + (times - times.astype("datetime64[D]")) / np.timedelta64(
-        1, "h"
-    )
+    since_midnight = times - times.astype("datetime64[D]")
+    hours: Floats = 24.0 * day_of_year(times) + since_midnight / np.timedelta64(1, "h")
     return hours

@@ -11,7 +11,7 @@ from math import hypot
 
 import numpy as np
 
-from zonepilot.physics.network import Network
+from zonepilot.physics.network import Equipment, Network
 
 AIR_J_M3K = 1225.0
 DEFAULT_HVAC_W = 8000.0
@@ -92,7 +92,7 @@ def network_from_boxes(boxes: Sequence[ZoneBox], u: UValues, time_zone_h: float)
         outdoor_w_k=outdoor,
         ground_w_k=ground,
         solar_m2=np.array([zone.window_m2 for zone in zones]) * _SOLAR_SHARE * 60 / abs(time_zone_h),
-        hvac_w=np.full(n, DEFAULT_HVAC_W),
+        equipment=Equipment(heating_w=np.full(n, DEFAULT_HVAC_W), cooling_w=np.full(n, DEFAULT_HVAC_W)),
         occupants=np.zeros(n),
     )
 

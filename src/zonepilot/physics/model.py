@@ -3,24 +3,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import expm
 
-from zonepilot.core.arrays import Floats
+from zonepilot.core.arrays import Floats, Times
 from zonepilot.core.comfort import TARGET_C
 from zonepilot.physics import people
-from zonepilot.physics.network import Network
+from zonepilot.physics.network import Equipment, Network
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LinearModel:
-    """`next = from_temp @ temp + from_valve @ valve + from_weather @ weather + constant`, over all nodes."""
+    """`next = from_temp @ temp + from_drive @ drive + disturbance`, over all nodes."""
 
     from_temp: Floats
-    from_valve: Floats
+    from_drive: Floats
     from_weather: Floats
     constant: Floats
+    equipment: Equipment
 
-    def disturbance(self, weather: Floats) -> Floats:
-        """What weather rows and people add to the next temperatures."""
-        return weather @ self.from_weather.T + self.constant
+    def disturbance(self, weather: Floats, gain_w: Floats | None = None) -> Floats:
+        """What weather rows, people and scheduled gains add to the next temperatures."""
+        added = weather @ self.from_weather.T + self.constant
+        return added if gain_w is None else added + (gain_w / self.equipment.rated_w) @ self.from_drive.T
 
 
 class ThermalModel:
@@ -42,7 +44,7 @@ class ThermalModel:
         flows = np.hstack(
             [
                 people.CONTINUOUS_W_PER_K * np.outer(occupants, zone_mean) - network.loss_w_k,
-                into_zones * network.hvac_w,
+                into_zones * network.equipment.rated_w,
                 network.weather_gain,
                 occupants[:, None],
             ]
@@ -57,21 +59,30 @@ class ThermalModel:
         slope = people.held_slope_w_per_k(TARGET_C)
         self.linear = LinearModel(
             from_temp=exact[:, :nodes] + slope * np.outer(self._per_person_w, zone_mean),
-            from_valve=exact[:, nodes : nodes + n],
+            from_drive=exact[:, nodes : nodes + n],
             from_weather=exact[:, nodes + n : -1],
             constant=self._per_person_w * (people.held_heat_w(TARGET_C) - slope * TARGET_C),
+            equipment=network.equipment,
         )
 
-    def step(self, temp_c: Floats, valve: Floats, weather: Floats) -> Floats:
+    def step(self, temp_c: Floats, valve: Floats, weather: Floats, gain_w: Floats | None = None) -> Floats:
         """The nodes' next temperatures, for one building or a batch in one matrix product."""
-        next_c: Floats = np.concatenate((temp_c, valve, weather), axis=-1) @ self._matrix
+        equipment = self.network.equipment
+        drive = equipment.drive(valve)
+        if gain_w is not None:
+            drive = drive + gain_w / equipment.rated_w
+        next_c: Floats = np.concatenate((temp_c, drive, weather), axis=-1) @ self._matrix
         if self._people:
             mean_c = temp_c[..., : self.zones].mean(axis=-1, keepdims=True)
             next_c += people.held_heat_w(mean_c) * self._per_person_w
         return next_c
 
+    def gain_w(self, starts: Times) -> Floats | None:
+        """The gains that are held over the steps with these starts: those of their middles."""
+        return self.network.gain_w(starts + np.timedelta64(int(self.step_s // 2), "s"))
+
     def occupant_power_w(self, temp_c: Floats) -> Floats | float:
-        """The sensible heat of everyone in the building."""
+        """The sensible heat of the occupants who never leave."""
         if not self._people:
             return 0.0
         return self._people * people.sensible_heat_w(temp_c[..., : self.zones].mean(axis=-1))

@@ -2,52 +2,58 @@
 
 import numpy as np
 
-from zonepilot.core.arrays import Floats
+from zonepilot.core.arrays import Floats, Times
 from zonepilot.core.comfort import TARGET_C
-from zonepilot.core.reward import reward
-from zonepilot.physics.calendar import Times, step_offsets
-from zonepilot.physics.weather import WeatherYear
+from zonepilot.physics.calendar import step_offsets
+from zonepilot.physics.course import Course
+from zonepilot.physics.weather import OUTDOOR, WeatherSeries
 from zonepilot.plants.scenario import Scenario
 
 _UPSET_K = 3.0
+_FLOAT_K = 15.0  # how far above the outdoors a zone within its band may be
 
 
 class Batch:
     """A building for each of `starts`, in a disturbed state, with weather for `steps` steps."""
 
     def __init__(
-        self, scenario: Scenario, year: WeatherYear, starts: Times, steps: int, random: np.random.Generator
+        self, scenario: Scenario, year: WeatherSeries, starts: Times, steps: int, random: np.random.Generator
     ) -> None:
-        self._model, self._alpha = scenario.model, scenario.alpha
-        self._times = starts[:, None] + step_offsets(steps, scenario.site.step_s)
-        self._weather = year.at(self._times.ravel()).reshape(*self._times.shape, 3)
-        self._step = 0
+        self._model, self._objective = scenario.model, scenario.objective
+        self._course = scenario.course(step_offsets(steps, scenario.site.step_s)[:, None] + starts, year)
+        self._step, self.now = 0, self._course[0]
         # Mostly small upsets, of the whole building and of single zones.
+        zones = self._model.zones
         size_k = _UPSET_K * random.random((len(starts), 1)) ** 2
-        upset = random.normal(size=size_k.shape) + 0.5 * random.normal(size=(len(starts), self._model.nodes))
-        self.temp_c = TARGET_C + size_k * upset
-
-    @property
-    def time(self) -> Times:
-        return self._times[:, self._step]
+        upset = random.normal(size=size_k.shape) + 0.5 * random.normal(size=(len(starts), zones))
+        usual_c = np.full(upset.shape, TARGET_C)
+        if scenario.terms.vary:
+            low_c, high_c, _ = scenario.terms.comfort.at(starts)
+            floating_c = self.now.weather[:, OUTDOOR, None] + _FLOAT_K * random.random(size_k.shape)
+            usual_c = np.clip(floating_c, low_c, high_c)
+            # Some are on their way there from a narrower band.
+            usual_c += (np.clip(TARGET_C, low_c, high_c) - usual_c) * np.maximum(
+                random.uniform(-1, 1, size_k.shape), 0
+            )
+        self.temp_c = self._model.network.settled_c(self.now.weather, usual_c)
+        self.temp_c[:, :zones] += size_k * upset
 
     @property
     def zone_temp_c(self) -> Floats:
         return self.temp_c[:, : self._model.zones]
 
     @property
-    def weather(self) -> Floats:
-        return self._weather[:, self._step]
-
-    @property
     def occupant_power_w(self) -> Floats:
-        return np.zeros(len(self.temp_c)) + self._model.occupant_power_w(self.temp_c)
+        return self._model.network.people_w(self.now.time) + self._model.occupant_power_w(self.temp_c)
 
-    def weather_ahead(self, steps: int) -> Floats:
-        return self._weather[:, self._step : self._step + steps]
+    def ahead(self, steps: int) -> Course:
+        """Steps lie on the first axis, this one first, and buildings on the second."""
+        return self._course[self._step : self._step + steps]
 
     def step(self, valve: Floats) -> Floats:
         """Each building's reward."""
-        self.temp_c = self._model.step(self.temp_c, valve, self.weather)
+        now = self.now
+        self.temp_c = self._model.step(self.temp_c, valve, now.weather, now.gain_w)
         self._step += 1
-        return reward(np.abs(valve).mean(axis=1), self.zone_temp_c - TARGET_C, self._alpha)
+        self.now = self._course[min(self._step, len(self._course) - 1)]
+        return self._objective.reward(valve, self.zone_temp_c, now.low_c, now.high_c, now.effort_weight)

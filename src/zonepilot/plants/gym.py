@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from zonepilot.core.arrays import Bools, Floats
 from zonepilot.core.comfort import TARGET_C
 from zonepilot.core.reward import reward
-from zonepilot.plants.scenario import build_scenario
+from zonepilot.plants.scenario import build_scenario, require_weather
 from zonepilot.plants.settings import ScenarioSettings
 
 Vector = NDArray[np.float32]
@@ -25,10 +25,15 @@ class _Episode:
     def __init__(self, batch: tuple[int, ...], options: dict[str, Any]) -> None:
         settings = ScenarioSettings(**options)
         self.scenario = build_scenario(settings)
+        require_weather(self.scenario.weather, settings.weather, self.scenario.times())
+        self.scenario.remarks.announce()
         self._alpha = settings.alpha
         self._model = self.scenario.model
         self._batch = batch
-        rows = self.scenario.weather.at(self.scenario.times(beyond=1))
+        self._course = self.scenario.course(self.scenario.times(beyond=1))
+        network, rows = self._model.network, self._course.weather
+        self._people_w = network.people_w(self._course.time)
+        self._is_papers = network.equipment.is_symmetric and not (network.gains or self.scenario.terms.vary)
         self._weather = np.broadcast_to(rows.reshape(-1, *(1 for _ in batch), 3), (len(rows), *batch, 3))
         self._temp_c: Floats | None = None
         self._step = 0
@@ -55,21 +60,29 @@ class _Episode:
         if valve.shape != shape or not np.isfinite(valve).all():
             raise ValueError(f"An action must be finite numbers of shape {shape}.")
         valve = np.minimum(np.maximum(valve, -1.0), 1.0)
-        self._temp_c = self._model.step(self._temp_c, valve, self._weather[self._step])
-        self._step += 1
-        observation, info = self._observe(self._temp_c)
+        if not self._is_papers:
+            now = self._course[self._step]
+            observation, info = self._advance(self._temp_c, valve, now.gain_w)
+            terms = (now.low_c, now.high_c, now.effort_weight)
+            return observation, self.scenario.objective.reward(valve, info["zone_temp_c"], *terms), info
+        observation, info = self._advance(self._temp_c, valve, None)  # the same, in half the time
         return (
             observation,
             reward(np.abs(valve) @ self._mean, info["zone_temp_c"] - TARGET_C, self._alpha),
             info,
         )
 
+    def _advance(self, temp_c: Floats, valve: Floats, gain_w: Floats | None) -> tuple[Vector, Info]:
+        self._temp_c = self._model.step(temp_c, valve, self._weather[self._step], gain_w)
+        self._step += 1
+        return self._observe(self._temp_c)
+
     def _observe(self, temp_c: Floats) -> tuple[Vector, Info]:
         n = self._model.zones
         observation = np.empty((*self._batch, n + 4), np.float32)
         observation[..., :n] = temp_c[..., :n]
         observation[..., n:-1] = self._weather[self._step]
-        observation[..., -1] = self._model.occupant_power_w(temp_c)
+        observation[..., -1] = self._model.occupant_power_w(temp_c) + self._people_w[self._step]
         return observation, {"zone_temp_c": temp_c[..., :n].copy()}
 
 
@@ -80,6 +93,7 @@ class BuildingEnv(gymnasium.Env[Vector, Vector]):
     Observation: the zone temperatures (°C), then outdoor temperature (°C), irradiance (W/m²), ground
         temperature (°C) and occupant power (W). `info["zone_temp_c"]` has the zones in float64.
     Reward: `(1 - mean|a|) + alpha * (1 - mean((t - 22)²) / 22)`, on the temperatures after the step.
+        With `comfort`, the error is the distance to the band.
     Start: midnight of `start`, every zone at 22 °C give or take `start_spread_k`.
     End: truncated after `steps`; never terminated.
     """

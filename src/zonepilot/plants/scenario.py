@@ -1,55 +1,137 @@
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from zonepilot.core.arrays import Floats
+from zonepilot.core.arrays import Floats, Times
 from zonepilot.core.comfort import TARGET_C
 from zonepilot.core.errors import InputError
 from zonepilot.core.observation import Site
+from zonepilot.core.remarks import Remarks
+from zonepilot.core.terms import Terms
 from zonepilot.inputs import catalogue
-from zonepilot.physics.calendar import HOURS, YEAR, Times, parse_start, step_times
-from zonepilot.physics.geometry import network_from_boxes
+from zonepilot.inputs.sources import is_file_name, load_building, load_weather
+from zonepilot.physics.calendar import parse_start, step_times
+from zonepilot.physics.course import Course
 from zonepilot.physics.model import ThermalModel
-from zonepilot.physics.network import sized_to_peak_load
-from zonepilot.physics.weather import WeatherYear
-from zonepilot.plants.settings import ScenarioSettings
+from zonepilot.physics.network import Network, sized_to_peak_load, with_capacity
+from zonepilot.physics.objective import Objective
+from zonepilot.physics.weather import WeatherSeries
+from zonepilot.plants.settings import MAX_ZONE_STEPS, ScenarioSettings
+from zonepilot.plants.terms import load_terms
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scenario:
-    """A building, its weather and a period: all that a simulated episode needs but a seed."""
+    """A building, its weather, its terms and a period: all that a simulated episode needs but a seed."""
 
     site: Site
     model: ThermalModel
-    weather: WeatherYear
+    weather: WeatherSeries
+    terms: Terms
     start: datetime
     steps: int
     alpha: float
     start_spread_k: float
+    remarks: Remarks
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective.of(self.model.network.equipment, self.alpha, self.terms.minimise_cost)
+
+    @property
+    def hvac_w(self) -> Floats:
+        return self.model.network.equipment.rated_w
+
+    @property
+    def physics_and_aims(self) -> tuple[object, ...]:
+        """What an expert's steps depend on."""
+        prices = self.terms.minimise_cost and self.terms.tariff.price
+        return self.site, self.model.network, self.weather, self.alpha, self.terms.comfort, prices
 
     def times(self, beyond: int = 0) -> Times:
         """When each step starts, and `beyond` more."""
         return step_times(self.start, self.steps + beyond, self.site.step_s)
 
-    def any_times(self, random: np.random.Generator, count: int) -> Times:
-        """Starts of steps, from all over the year."""
-        step_s = int(self.site.step_s)
-        offsets = random.integers(HOURS * 3600 // step_s, size=count) * step_s
-        times: Times = np.datetime64(f"{YEAR}-01-01", "s") + offsets.astype("timedelta64[s]")
-        return times
+    def course(self, starts: Times, weather: WeatherSeries | None = None) -> Course:
+        """In the scenario's own weather, or in another."""
+        step_s = self.site.step_s
+        low_c, high_c, _ = self.terms.comfort.at(starts + np.timedelta64(int(step_s), "s"))
+        return Course(
+            time=starts,
+            weather=(weather or self.weather).at(starts),
+            gain_w=self.model.gain_w(starts),
+            low_c=low_c,
+            high_c=high_c,
+            effort_weight=self.terms.effort_weight(starts, step_s),
+        )
 
     def start_temp_c(self, random: np.random.Generator, *batch: int) -> Floats:
-        spread = self.start_spread_k
-        return TARGET_C + random.uniform(-spread, spread, (*batch, self.model.nodes))
+        """Zones at the target, or as near as their bands allow, and any mass settled."""
+        start, spread = np.array(self.start, "datetime64[s]"), self.start_spread_k
+        low_c, high_c, _ = (self.terms.true_comfort or self.terms.comfort).at(start)
+        zone_c = np.clip(TARGET_C, low_c, high_c) + random.uniform(
+            -spread, spread, (*batch, self.model.zones)
+        )
+        return self.model.network.settled_c(self.weather.at(start), zone_c)
 
 
 def build_scenario(settings: ScenarioSettings) -> Scenario:
-    city = settings.city or catalogue.own_city(settings.weather)
-    weather = catalogue.weather_year(settings.weather, city)
-    boxes = catalogue.zone_boxes(settings.building)
-    network = network_from_boxes(boxes, catalogue.u_values(settings.building), weather.time_zone_h)
+    remarks = Remarks()
+    weather = load_weather(settings.weather, settings.city, settings.weather_file, remarks)
+    building = load_building(settings.building, settings.u_values, weather.time_zone_h, remarks)
+    network = _as_set(building.network, settings, weather)
+    if len(network.zones) * settings.steps > MAX_ZONE_STEPS:
+        raise InputError(
+            f"{len(network.zones)} zones for {settings.steps:,} steps pass the limit of {MAX_ZONE_STEPS:,} "
+            f"zone-steps."
+        )
+    own_city = None if is_file_name(settings.weather) else catalogue.own_city(settings.weather)
+    equipment, zones = network.equipment, np.array(network.zones)
+    site = Site(
+        name=building.name,
+        zones=network.zones,
+        step_s=settings.step_s,
+        climate=weather.name,
+        city=settings.city or own_city,
+        unheated=zones[equipment.heating_w == 0].tolist(),
+        uncooled=zones[equipment.cooling_w == 0].tolist(),
+    )
+    return Scenario(
+        site=site,
+        model=ThermalModel(network, settings.step_s),
+        weather=weather,
+        terms=load_terms(settings, network.zones, network.gains),
+        start=start_within(weather, settings.start),
+        steps=settings.steps,
+        alpha=settings.alpha,
+        start_spread_k=settings.start_spread_k,
+        remarks=remarks,
+    )
 
+
+def start_within(weather: WeatherSeries, text: str) -> datetime:
+    """With no year given, the first such day that the weather has."""
+    start = parse_start(text, weather.first.year)
+    if start.date() < weather.first.date():
+        start = parse_start(text, weather.first.year + 1)
+    return max(start, weather.first) if start.date() == weather.first.date() else start
+
+
+def require_weather(weather: WeatherSeries, source: str, times: Times) -> None:
+    if not weather.covers(times).all():
+        last = weather.first + timedelta(hours=float(weather.hours[-1]))
+        raise InputError(
+            f"{Path(source).name} has weather from {weather.first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, "
+            f"but "
+            f"the run goes from {times[0].item():%Y-%m-%d} to {times[-1].item():%Y-%m-%d %H:%M}. "
+            f"Change --start or --steps."
+        )
+
+
+def _as_set(network: Network, settings: ScenarioSettings, weather: WeatherSeries) -> Network:
     zones = len(network.zones)
     if isinstance(settings.occupants, tuple) and len(settings.occupants) != zones:
         raise InputError(
@@ -57,22 +139,6 @@ def build_scenario(settings: ScenarioSettings) -> Scenario:
         )
     network = replace(network, occupants=np.zeros(zones) + settings.occupants)
     if settings.capacity == "auto":
-        network = sized_to_peak_load(network, weather.at(step_times(datetime(YEAR, 1, 1), HOURS, 3600)))
-    else:
-        network = replace(network, hvac_w=np.full(zones, settings.capacity))
-
-    return Scenario(
-        site=Site(
-            name=settings.building,
-            zones=network.zones,
-            step_s=settings.step_s,
-            climate=settings.weather,
-            city=city,
-        ),
-        model=ThermalModel(network, settings.step_s),
-        weather=weather,
-        start=parse_start(settings.start),
-        steps=settings.steps,
-        alpha=settings.alpha,
-        start_spread_k=settings.start_spread_k,
-    )
+        times = step_times(weather.first, max(int(weather.length_h), 1), 3600)
+        return sized_to_peak_load(network, weather.at(times), times)
+    return network if settings.capacity is None else with_capacity(network, np.full(zones, settings.capacity))

@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -7,10 +8,13 @@ from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
 from zonepilot.core.section import Section
 from zonepilot.inputs import catalogue
+from zonepilot.inputs.settings import UValueSettings, WeatherFileSettings
+from zonepilot.inputs.sources import is_file_name
 from zonepilot.physics.calendar import parse_start
-from zonepilot.physics.geometry import DEFAULT_HVAC_W
 
 MAX_STEPS = 200_000
+MAX_ZONE_STEPS = 25_000_000
+_LEAP_YEAR = 2000
 _People = Annotated[float, Field(ge=0, le=10_000)]
 
 
@@ -23,11 +27,11 @@ class NoiseSettings(Section):
 
 class ScenarioSettings(Section):
     building: str = "OfficeSmall"
-    """A built-in building."""
+    """A built-in building, a building in TOML, or an EnergyPlus report in HTML."""
     weather: str = "Hot_Dry"
-    """A built-in climate."""
+    """A built-in climate, an EPW file, or a CSV file."""
     city: str | None = None
-    """Whose ground temperatures to use. Unset, the weather's own city."""
+    """Whose ground temperatures to use. Unset, the weather's own."""
     start: str = "04-11"
     """The first day, `[YYYY-]MM-DD`."""
     steps: int = Field(default=24, ge=1, le=MAX_STEPS)
@@ -36,22 +40,36 @@ class ScenarioSettings(Section):
     """Seconds a step."""
     alpha: float = Field(default=1.0, ge=0, le=10_000)
     """The weight of comfort against effort in the reward."""
-    capacity: Annotated[float, Field(ge=1, le=1e8)] | Literal["auto"] = DEFAULT_HVAC_W
-    """Each zone's HVAC power in watts, or `auto` for its peak load."""
+    capacity: Annotated[float, Field(ge=1, le=1e8)] | Literal["auto"] | None = None
+    """Each zone's HVAC power in watts, or `auto` for its peak load. Unset, a TOML building's own, or 8000."""
     occupants: _People | tuple[_People, ...] = 0
     """People in every zone, or a list with one number a zone."""
     start_spread_k: float = Field(default=0, ge=0, le=20)
     """Zones start within this many kelvins of the target, drawn from the seed."""
+    comfort: Path | None = None
+    """A comfort file: bands by zone and schedule. Unset, 22 °C at all times."""
+    tariff: Path | None = None
+    """A tariff file: the price and the carbon of a kWh, by schedule."""
+    objective: Literal["energy", "cost"] = "energy"
+    """What the reward's effort counts: the share of rated power, or what that costs under the tariff."""
+    weather_file: WeatherFileSettings = WeatherFileSettings()
+    u_values: UValueSettings = UValueSettings()
 
-    @field_validator("building")
+    @field_validator("building", mode="before")
     @classmethod
-    def _known_building(cls, name: str) -> str:
-        return match_name("building", name, catalogue.building_names())
+    def _known_building(cls, given: Any) -> str:
+        name = str(given)
+        return (
+            name
+            if is_file_name(name)
+            else match_name("building", name, catalogue.building_names() + catalogue.example_names())
+        )
 
-    @field_validator("weather")
+    @field_validator("weather", mode="before")
     @classmethod
-    def _known_weather(cls, name: str) -> str:
-        return match_name("weather", name, catalogue.climate_names())
+    def _known_weather(cls, given: Any) -> str:
+        name = str(given)
+        return name if is_file_name(name) else match_name("weather", name, catalogue.climate_names())
 
     @field_validator("city")
     @classmethod
@@ -62,7 +80,7 @@ class ScenarioSettings(Section):
     @classmethod
     def _real_day(cls, start: Any) -> str:
         text = start.isoformat() if isinstance(start, date) else str(start)  # TOML has bare dates
-        parse_start(text)
+        parse_start(text, _LEAP_YEAR)  # the weather may be a leap year's
         return text.strip()
 
     @field_validator("capacity", mode="before")

@@ -10,7 +10,7 @@ from zonepilot.plants.settings import NoiseSettings
 
 
 class Simulator:
-    """BEAR's physics as a plant. Its outlook is the weather of the next `outlook_steps` steps, less noise."""
+    """A thermal network as a plant. Its outlook is the next `outlook_steps` steps' weather, less noise."""
 
     def __init__(self, scenario: Scenario, outlook_steps: int, noise: NoiseSettings, seed: int) -> None:
         self.site = scenario.site
@@ -18,6 +18,8 @@ class Simulator:
         times = scenario.times(beyond=outlook_steps + 1)
         self._times = times.tolist()
         self.true_weather = scenario.weather.at(times)
+        self._gain_w, self._people_w = self._model.gain_w(times), self._model.network.people_w(times)
+        self._objective = scenario.objective
         self._forecast = tuple(from_row(row) for row in self.true_weather)
         if noise.weather_noise_k:
             disturbance = spells(np.random.default_rng([seed, 4]), len(times), self.site.step_s)
@@ -36,7 +38,7 @@ class Simulator:
             zone_temp_c=self._readings_c(),
             comfort=self._comfort,
             weather=from_row(self.true_weather[step]),
-            occupant_power_w=float(self._model.occupant_power_w(self._temp_c)),
+            occupant_power_w=float(self._model.occupant_power_w(self._temp_c) + self._people_w[step]),
             outlook=Outlook(
                 weather=self._forecast[step + 1 : step + 1 + ahead], comfort=(self._comfort,) * ahead
             ),
@@ -45,15 +47,21 @@ class Simulator:
     def apply(self, action: Action) -> Outcome:
         """A released zone gets no HVAC: this building has no control of its own."""
         assert action.valve is not None
-        valve = np.clip(action.valve, -1.0, 1.0)
+        equipment = self._model.network.equipment
+        valve = np.clip(action.valve, *equipment.valve_range)
         if action.released is not None:
             valve[action.released] = 0.0
-        self._temp_c = self._model.step(self._temp_c, valve, self.true_weather[self._step])
+        gain_w = None if self._gain_w is None else self._gain_w[self._step]
+        self._temp_c = self._model.step(self._temp_c, valve, self.true_weather[self._step], gain_w)
         self._step += 1
         return Outcome(
             applied=Action(valve=valve, released=action.released),
             observation=self.observe(),
-            energy_kwh=float(np.abs(valve) @ self._model.network.hvac_w) * self.site.step_s / 3.6e6,
+            effort=float(self._objective.effort(valve)),
+            hvac_power_w=equipment.drive(valve) * equipment.rated_w,
+            energy_kwh=float(np.abs(valve) @ np.where(valve > 0, *equipment.bought_w))
+            * self.site.step_s
+            / 3.6e6,
             true_zone_temp_c=self._temp_c[: self._model.zones] if self._sensor_noise_k else None,
         )
 

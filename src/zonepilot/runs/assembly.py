@@ -15,6 +15,8 @@ from zonepilot.control.policy import Policy, Ppo, load_policy
 from zonepilot.core.errors import InputError
 from zonepilot.core.fingerprint import fingerprint
 from zonepilot.core.protocols import Controller, Plant
+from zonepilot.core.remarks import Remarks
+from zonepilot.core.units import SCALES
 from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
 from zonepilot.demos.filters import barred_days, wanted, without_days
 from zonepilot.demos.hindsight import Recall
@@ -31,32 +33,57 @@ from zonepilot.models.chat import ChatModel
 from zonepilot.models.embedding import Embedder
 from zonepilot.physics.calendar import day_of_year, step_times
 from zonepilot.physics.weather import made_up_year
-from zonepilot.plants.scenario import Scenario, build_scenario
+from zonepilot.plants.scenario import Scenario, build_scenario, require_weather
 from zonepilot.plants.simulator import Simulator
+from zonepilot.plants.terms import UnderTerms, load_terms
 from zonepilot.runs import plugins
+from zonepilot.runs.beliefs import believed, zone_weight
 from zonepilot.runs.settings import USE_DEMOS, Settings
 
 _OUTLOOK_STEPS = 24
 _TUNING_STEPS = 240
+_ZONES_FOR_QUICK_DEMOS = 50
 _log = logging.getLogger(__name__)
 
 
 class Assembly:
-    """`settings` are resolved. A user's own plant has no `scenario`, and so no thermal model."""
+    """`settings` are resolved.
+
+    `scenario` is the simulator's truth. `known` is what controllers are given: the same, or the scenario
+    around the setting `thermal_model`. A user's own plant has no `scenario`.
+    """
 
     def __init__(
         self, settings: Settings, plant: Plant | None = None, model: ChatModel | None = None
     ) -> None:
         self.settings = settings
         self._own_model = model
-        self.scenario = build_scenario(settings) if plant is None else None
-        self.plant = self.simulator() if plant is None else plant
-        self.site = self.plant.site
+        self._outlook_steps = max(_OUTLOOK_STEPS, settings.mpc.horizon or 0, settings.prompt.forecast or 0)
+        self.scenario = None
+        if plant is None:
+            self.scenario = build_scenario(settings)
+            require_weather(self.scenario.weather, settings.weather, self.scenario.times())
+            plant = self.simulator()
+        self.site = plant.site
+        self.terms = self.scenario.terms if self.scenario else load_terms(settings, self.site.zones)
+        self.remarks = self.scenario.remarks if self.scenario else Remarks()
+        self.plant = self.under_terms(plant)
 
     def simulator(self) -> Simulator:
         """A fresh one, at the start of the run's episode."""
-        ahead = max(_OUTLOOK_STEPS, self.settings.mpc.horizon, self.settings.prompt.forecast or 0)
-        return Simulator(self._simulated("The simulator"), ahead, self.settings, self.settings.seed)
+        assert self.scenario is not None
+        return Simulator(self.scenario, self._outlook_steps, self.settings, self.settings.seed)
+
+    def under_terms(self, plant: Plant) -> Plant:
+        terms = self.terms
+        has_any = terms.comfort.rules or terms.true_comfort or self.settings.tariff
+        return UnderTerms(plant, terms, self._outlook_steps) if has_any else plant
+
+    @cached_property
+    def known(self) -> Scenario | None:
+        if self.settings.thermal_model is None:
+            return self.scenario
+        return believed(self.settings, self.site, self.terms, self.plant.observe().time, self.scenario)
 
     def controller(self, name: str) -> Controller:
         settings = self.settings
@@ -72,9 +99,14 @@ class Assembly:
             case "llm":
                 return self.language_controller()
             case "pi":
-                return Pi(self._gains, self.scenario.model.network if self.scenario else None)
+                return Pi(self._gains, self.known.model if self.known else None)
             case "mpc":
-                return Mpc(self._simulated("MPC").model.linear, settings.alpha, settings.mpc.horizon)
+                if (known := self.known) is None:
+                    raise InputError(
+                        f"MPC needs a thermal model, and {self.site.name} has none. "
+                        f"Give --thermal-model FILE."
+                    )
+                return Mpc(known.model, known.objective, settings.mpc.horizon, exact=known is self.scenario)
             case "nearest":
                 if not self._demos:
                     raise InputError("The controller nearest needs demonstrations, and there are none.")
@@ -92,7 +124,7 @@ class Assembly:
 
     def language_controller(self) -> LanguageController:
         settings, parts = self.settings, self.settings.prompt
-        generator = PromptGenerator(self.site, self._template, parts, settings.alpha)
+        generator = PromptGenerator(self.site, self._template, parts, settings.alpha, SCALES[settings.units])
         asker = Asker(self.model, settings.chat)
         return LanguageController(
             site=self.site,
@@ -121,12 +153,15 @@ class Assembly:
         """The baselines that copy an example with no model."""
         parts = self.settings.prompt
         looks_back = self.settings.controller == "llm" and parts.nearest and parts.hindsight
-        return [*(["nearest"] if self._demos else []), *(["hindsight"] if looks_back else [])]
+        affordable = self.settings.controller in USE_DEMOS or len(self.site.zones) <= _ZONES_FOR_QUICK_DEMOS
+        return [*(["nearest"] if affordable and self._demos else []), *(["hindsight"] if looks_back else [])]
 
     def input_hashes(self, controller: str | None) -> dict[str, str]:
         """Whatever, beside the settings, decides what this controller's run does."""
         settings = self.settings
-        inputs: dict[str, object] = {"site": self.site}
+        inputs: dict[str, object] = {"site": self.site, "comfort or tariff": self.terms}
+        if settings.thermal_model and self.known:
+            inputs["thermal model"] = self.known.model.network
         if self.scenario:
             inputs |= {"building": self.scenario.model.network, "weather": self.scenario.weather}
         if controller == "llm":
@@ -157,9 +192,9 @@ class Assembly:
                     f"{settings.demos} has no demonstrations with demo_building = {settings.demo_building} "
                     f"and demo_climate = {settings.demo_climate}. `zonepilot demos describe` lists them."
                 )
-        elif self.scenario:
+        elif self.known:
             count, horizon = settings.demo_count, settings.mpc.horizon
-            sets = [auto_demos(self.scenario, horizon=horizon, count=count, seed=settings.seed)]
+            sets = [auto_demos(self.known, horizon=horizon, count=count, seed=settings.seed)]
         else:
             _log.warning("There are no demonstrations: auto needs a thermal model, and this plant has none.")
             return []
@@ -168,7 +203,9 @@ class Assembly:
             if self.scenario
             else step_times(self.plant.observe().time, settings.steps, self.site.step_s)
         )
-        kept = without_days(sets, self.site.climate, barred_days(scored))
+        kept = without_days(
+            sets, self.site.climate, self.known.weather if self.known else None, barred_days(scored)
+        )
         if left_out := sum(map(len, sets)) - sum(map(len, kept)):
             _log.info(
                 "Left out %d demonstrations from the days being scored; %d remain.",
@@ -182,7 +219,7 @@ class Assembly:
         if self.settings.policy is None:
             raise InputError("The controller ppo needs --policy PATH. `zonepilot train` makes one.")
         policy = load_policy(self.settings.policy)
-        policy.require_fit(self.site, self.scenario.model.network.hvac_w if self.scenario else None)
+        policy.require_fit(self.site, self.scenario.hvac_w if self.scenario else None, self.terms.vary)
         return policy
 
     def _recall(self, steps: int) -> Recall:
@@ -196,7 +233,7 @@ class Assembly:
     def _encoder(self) -> Encoder:
         parts = self.settings.prompt
         if parts.encoder == "numeric":
-            return NumericEncoder(self.site)
+            return NumericEncoder(self.site, zone_weight(self.known))
         if parts.encoder in ("sentence", "use"):
             name = USE_MODEL if parts.encoder == "use" else parts.sentence_model
             return SentenceEncoder(state_text, Embedder(name).embed)
@@ -205,25 +242,22 @@ class Assembly:
 
     @cached_property
     def _gains(self) -> Gains:
-        if self.scenario is None:
+        if self.known is None:
             _log.warning("PI is not tuned: this plant has no thermal model.")
             return cautious_gains(len(self.site.zones))
-        # The steps that lead up to the run, or made-up ones where a run so long comes round to them.
-        scenario, step_s = self.scenario, self.site.step_s
+        # The steps that lead up to the run, or made-up ones where they are scored too or not on record.
+        scenario, step_s = self.known, self.site.step_s
         times = step_times(scenario.start - timedelta(seconds=step_s * _TUNING_STEPS), _TUNING_STEPS, step_s)
         scored = np.isin(day_of_year(times), day_of_year(scenario.times())).any()
-        year = made_up_year(scenario.weather, 0) if scored else scenario.weather
-        return tuned_gains(scenario.model, year.at(times), self.settings.alpha)
+        year = (
+            made_up_year(scenario.weather, 0) if scored or not scenario.weather.covers(times).all() else None
+        )
+        return tuned_gains(scenario.model, scenario.course(times, year), scenario.objective)
 
     def _is_this_building(self, demos: DemoSet) -> bool:
         theirs, ours = demos.site, self.site
         if (theirs.name, theirs.zones, theirs.step_s) != (ours.name, ours.zones, ours.step_s):
             return False
-        if self.scenario is None or not demos.hvac_w:
-            return self.scenario is None
-        return np.allclose(demos.hvac_w, self.scenario.model.network.hvac_w)
-
-    def _simulated(self, what: str) -> Scenario:
-        if self.scenario is None:
-            raise InputError(f"{what} needs a thermal model, and the plant {self.site.name} has none.")
-        return self.scenario
+        if self.known is None or not demos.hvac_w:
+            return self.known is None
+        return np.allclose(demos.hvac_w, self.known.hvac_w)

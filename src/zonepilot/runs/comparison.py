@@ -1,7 +1,7 @@
 """The baselines and the optimum, on the run's own episode."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,15 +30,14 @@ class Comparison:
 
 def compare(assembly: Assembly, steps: int) -> Comparison:
     """Over the episode's first `steps` steps."""
-    scenario, alpha = assembly.scenario, assembly.settings.alpha
+    scenario = assembly.scenario
     assert scenario is not None
     _log.info("Running the baselines and the optimum.")
     simulator = assembly.simulator()
-    band, weather = simulator.observe().comfort, simulator.true_weather[:steps]
-    optimum = solve_optimum(
-        scenario.model.linear, simulator.start_temp_c, weather, (band.low_c, band.high_c), alpha
-    )
-
+    truth = replace(scenario.terms, comfort=scenario.terms.true_comfort or scenario.terms.comfort)
+    course = replace(scenario, terms=truth).course(scenario.times()[:steps])
+    course = replace(course, weather=simulator.true_weather[:steps])
+    optimum = solve_optimum(scenario.model.linear, simulator.start_temp_c, course, scenario.objective)
     names = ["mpc", *assembly.copiers, "pi", "off", "random"]
     series: dict[str, Floats] = {}
     tallies = {"optimum": _play(assembly, "optimum", Playback(optimum.valve), steps, series)}
@@ -75,6 +74,7 @@ def _play(
         reward[tally.steps] = transition.reward
         tally.add(transition)
 
-    run_loop(assembly.simulator(), controller, steps=steps, alpha=assembly.settings.alpha, on_step=on_step)
+    plant = assembly.under_terms(assembly.simulator())
+    run_loop(plant, controller, steps=steps, alpha=assembly.settings.alpha, on_step=on_step)
     series.update({f"{name}.valve": valve, f"{name}.zone_temp_c": temp_c, f"{name}.reward": reward})
     return tally

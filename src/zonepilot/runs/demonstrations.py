@@ -3,6 +3,7 @@
 import numpy as np
 
 from zonepilot.core.errors import InputError
+from zonepilot.demos.prospect import prospect_of
 from zonepilot.demos.store import DemoSet
 from zonepilot.physics.weather import as_row
 from zonepilot.runs.record import Run, read_header
@@ -19,6 +20,9 @@ def demos_of(run: Run) -> DemoSet:
             "valve": step.applied.valve,
             "next_zone_temp_c": step.next_observation.zone_temp_c,
             "reward": step.reward,
+            "terms": np.r_[
+                step.observation.comfort.low_c, step.observation.comfort.high_c, prospect_of(step.observation)
+            ],
         }
         for step in run.transitions()
         if step.decision.source in ("model", "repaired")
@@ -28,11 +32,12 @@ def demos_of(run: Run) -> DemoSet:
     if not rows:
         raise InputError(f"{run.path} has no whole step in which its own controller set the valves.")
     header, settings = read_header(run.path), run.settings
+    has_terms = settings.comfort or settings.objective == "cost" or "plant" in header["own"]
     return DemoSet(
         site=run.site,
         weather_name=run.site.climate or run.site.name,
         expert=header["own"].get("controller") or settings.controller,
         alpha=settings.alpha,
         hvac_w=tuple(header.get("hvac_w") or ()),
-        **{name: np.array([row[name] for row in rows]) for name in rows[0]},
+        **{name: np.array([row[name] for row in rows]) for name in rows[0] if name != "terms" or has_terms},
     )

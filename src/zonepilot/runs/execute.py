@@ -135,6 +135,7 @@ class Execution:
     def _prepare(self, assembly: Assembly) -> tuple[Controller, dict[str, Any]]:
         """All that can be refused is refused here, before anything is written."""
         settings = self._settings
+        assembly.remarks.announce()
         name = settings.controller if self._controller is None else None
         backend = assembly.backend if name == "llm" and self._model is None else None
         if backend:
@@ -156,7 +157,10 @@ class Execution:
         return controller, {
             "settings": settings.model_dump(mode="json"),
             "site": asdict(assembly.site),
-            "hvac_w": assembly.scenario and assembly.scenario.model.network.hvac_w.tolist(),
+            "hvac_w": assembly.scenario and assembly.scenario.hvac_w.tolist(),
+            "cooling_w": assembly.scenario and assembly.scenario.model.network.equipment.cooling_w.tolist(),
+            "heating_w": assembly.scenario and assembly.scenario.model.network.equipment.heating_w.tolist(),
+            "notes": assembly.remarks.notes + assembly.remarks.warnings,
             "own": self._own,
             "inputs": assembly.input_hashes(name) | ({"model": weights} if weights else {}),
             "versions": {

@@ -57,6 +57,10 @@ def _transition(
         energy_kwh=outcome.energy_kwh,
         decision_s=decision_s,
         true_zone_temp_c=outcome.true_zone_temp_c,
+        hvac_power_w=outcome.hvac_power_w,
+        gas_kwh=outcome.gas_kwh,
+        energy_cost=outcome.energy_cost,
+        carbon_kg=outcome.carbon_kg,
     )
 
 

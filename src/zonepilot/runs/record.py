@@ -38,6 +38,7 @@ class Run:
                 "run_dir": str(self.path),
                 **figures,
                 **{key: header[key] for key in ("baselines", "message", "warnings")},
+                "notes": header.get("notes", []),
             }
         except InputError:
             raise

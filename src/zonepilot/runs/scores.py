@@ -38,10 +38,16 @@ class Tally:
         self._copied, self._prompt_tokens, self._completion_tokens = _Sum(), _Sum(), _Sum()
         self._decisions = dict.fromkeys(reversed(SOURCES), 0)
         self._trimmed = 0
+        self._gas_kwh, self._energy_cost, self._carbon_kg = _Sum(), _Sum(), _Sum()
+        self._peak_kwh = 0.0
 
     def add(self, transition: Transition) -> None:
         self.steps += 1
         self._energy_kwh.add(transition.energy_kwh)
+        self._gas_kwh.add(transition.gas_kwh)
+        self._energy_cost.add(transition.energy_cost)
+        self._carbon_kg.add(transition.carbon_kg)
+        self._peak_kwh = max(self._peak_kwh, transition.energy_kwh or 0.0)
         self._seconds.add(transition.decision_s)
         self._decisions[transition.decision.source] += 1
 
@@ -77,6 +83,10 @@ class Tally:
             else optimum_per_step - earned,
             "energy_kwh": self._energy_kwh.total,
             "discomfort_kh": self._discomfort_kh.total,
+            "gas_kwh": self._gas_kwh.total,
+            "energy_cost": self._energy_cost.total,
+            "carbon_kg": self._carbon_kg.total,
+            "peak_power_kw": None if self._energy_kwh.total is None else self._peak_kwh / self._step_h,
         }
 
     def summary(self, optimum_per_step: float | None = None) -> dict[str, Any]:

@@ -6,14 +6,18 @@ from pydantic import Field, field_validator
 from zonepilot.control.settings import MpcSettings
 from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
+from zonepilot.core.units import UnitSystem
 from zonepilot.demos.settings import DEMO_WORDS, DemoSettings
+from zonepilot.inputs.catalogue import building_names
+from zonepilot.inputs.sources import is_file_name
 from zonepilot.language.settings import LanguageSettings
 from zonepilot.models.settings import ModelSettings
 from zonepilot.plants.settings import NoiseSettings, ScenarioSettings
 
 CONTROLLERS = ("llm", "pi", "mpc", "ppo", "nearest", "hindsight", "schedule", "off", "random")
 USE_DEMOS = ("llm", "nearest", "hindsight")
-PATH_KEYS = ("template", "demos", "policy")  # the settings that may name a user's file or folder
+# The settings that may name a user's file or folder.
+PATH_KEYS = ("building", "weather", "comfort", "tariff", "thermal_model", "template", "demos", "policy")
 
 
 class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, ScenarioSettings):
@@ -25,6 +29,10 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
     """`llm`, `pi`, `mpc`, `ppo`, `nearest`, `hindsight`, `schedule`, `off`, `random`, or `MODULE:CLASS`."""
     policy: Path | None = None
     """The folder of a trained policy, for `ppo`."""
+    thermal_model: Path | None = None
+    """A building in TOML for MPC, PI and `--demos auto` to go by, in place of the plant's own physics."""
+    units: UnitSystem = "si"
+    """`ip` shows °F in the terminal and in prompts. What is stored stays in SI."""
     seed: int = Field(default=0, ge=0)
     """The source of all randomness."""
     max_failures: int = Field(default=3, ge=1)
@@ -51,9 +59,9 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
 def resolved(settings: Settings, *, own_model: bool = False) -> Settings:
     """With the preset spelt out and paths absolute, so that they mean the same later and elsewhere."""
     strong = own_model or settings.model.startswith(("openai:", "ollama:"))
-    values = settings.model_dump() | {
-        "prompt": settings.prompt.resolved(settings.preset, strong).model_dump()
-    }
+    named = settings.building not in building_names()
+    prompt = settings.prompt.resolved(settings.preset, strong, named)
+    values = settings.model_dump() | {"prompt": prompt.model_dump()}
     return Settings(**anchored(values, Path.cwd()))
 
 
@@ -72,6 +80,12 @@ def without_unused(settings: Settings) -> Settings:
     return resolved(Settings(**values))
 
 
+def names_a_path(key: str, value: str | Path) -> bool:
+    if key in ("building", "weather"):
+        return is_file_name(str(value))
+    return key != "demos" or str(value).strip().lower() not in DEMO_WORDS
+
+
 def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Unchecked settings, with their relative paths taken from this folder."""
 
@@ -84,9 +98,7 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     values = dict(values)
     for key in ("out", *PATH_KEYS):
         value = values.get(key)
-        if isinstance(value, str | Path) and not (
-            key == "demos" and str(value).strip().lower() in DEMO_WORDS
-        ):
+        if isinstance(value, str | Path) and names_a_path(key, value):
             values[key] = absolute(value)
     kind, _, name = str(values.get("model")).partition(":")
     if kind.lower() == "hf":

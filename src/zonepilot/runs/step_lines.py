@@ -12,6 +12,8 @@ from zonepilot.core.comfort import Comfort
 from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.observation import Observation, Weather
 
+_MEASURED = ("energy_kwh", "true_zone_temp_c", "hvac_power_w", "gas_kwh", "energy_cost", "carbon_kg")
+
 
 def to_line(transition: Transition) -> bytes:
     return json.dumps(_plain(transition), separators=(",", ":")).encode() + b"\n"
@@ -32,9 +34,8 @@ def from_line(line: bytes) -> Transition:
         next_observation=_observation(step["next_observation"]),
         comfort=Comfort(**step["comfort"]),
         reward=step.get("reward"),
-        energy_kwh=step.get("energy_kwh"),
         decision_s=step["decision_s"],
-        true_zone_temp_c=step.get("true_zone_temp_c"),
+        **{key: step.get(key) for key in _MEASURED},
     )
 
 

@@ -137,6 +137,10 @@ def read_study(path: Path, changes: dict[str, Any]) -> Study:
     values = read_toml(path)
     if values.get("format", 1) != 1:
         raise InputError(f"{path} has format {values['format']!r}, and this zonepilot reads 1. Upgrade it.")
+    if isinstance(database := values.get("database"), dict):
+        for key in database.keys() & {"buildings", "weathers"}:
+            if isinstance(database[key], list):
+                database[key] = [anchored({key[:-1]: name}, path.parent)[key[:-1]] for name in database[key]]
     try:
         return Study.checked(layered(values, changes))
     except InputError as error:

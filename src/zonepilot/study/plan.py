@@ -11,10 +11,9 @@ from zonepilot.control.policy import DESCRIPTION, WEIGHTS
 from zonepilot.core.errors import InputError
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
 from zonepilot.core.text import one_line
-from zonepilot.demos.settings import DEMO_WORDS
 from zonepilot.models.backends import open_model
 from zonepilot.runs import plugins
-from zonepilot.runs.settings import PATH_KEYS, Settings, without_unused
+from zonepilot.runs.settings import PATH_KEYS, Settings, names_a_path, without_unused
 from zonepilot.study.definition import Cell
 from zonepilot.study.estimate import NO_MODEL, Estimator, StepEstimate
 from zonepilot.study.provisions import Provisions
@@ -64,7 +63,7 @@ class Planner:
         files: dict[str, Path] = {}
         for key, path in _paths(settings).items():
             inside = (DESCRIPTION, WEIGHTS) if key == "policy" else ("",)
-            files |= {Path(_INPUTS, key, name).as_posix(): path / name for name in inside}
+            files |= {(_place(key, path) / name).as_posix(): path / name for name in inside}
         for name in (settings.controller, settings.prompt.encoder or ""):
             files |= self._modules(name) if ":" in name else {}
         return files
@@ -86,10 +85,15 @@ class Planner:
 
 def portable(settings: Settings, root: Path) -> dict[str, Any]:
     """The settings, for a job whose files have been laid out under `root`."""
-    moved = {key: (root / _INPUTS / key).as_posix() for key in _paths(settings)}
+    moved = {key: (root / _place(key, path)).as_posix() for key, path in _paths(settings).items()}
     return settings.model_dump(mode="json") | moved
+
+
+def _place(key: str, path: Path) -> Path:
+    """A building and its weather go by their files' names."""
+    return Path(_INPUTS, key, path.name if key in ("building", "weather") else "")
 
 
 def _paths(settings: Settings) -> dict[str, Path]:
     values = {key: getattr(settings, key) for key in PATH_KEYS}
-    return {key: Path(value) for key, value in values.items() if value and value not in DEMO_WORDS}
+    return {key: Path(value) for key, value in values.items() if value and names_a_path(key, value)}

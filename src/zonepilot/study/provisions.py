@@ -20,7 +20,7 @@ class Provisions:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._policies: dict[TrainingSettings, Path] = {}
-        self._stores: dict[tuple[tuple[TrainingSettings, ...], int], Path] = {}
+        self._stores: dict[tuple[tuple[TrainingSettings, ...], int | None], Path] = {}
 
     def filled(self, cell: Cell) -> Settings:
         """The cell's settings, with the paths at which what it needs will be."""

@@ -34,6 +34,9 @@ class Row:
     difference: Interval
     energy_kwh: float | None
     discomfort_kh: float | None
+    energy_cost: float | None
+    carbon_kg: float | None
+    peak_power_kw: float | None
     copy_rate: float | None
     repaired: int
     fallbacks: int
@@ -87,7 +90,7 @@ def _row(
     own = [begun[run] for run in runs if run in begun]
 
     def over_episodes(key: str) -> Interval:
-        return interval(done[run][key] for run in runs if run in done)
+        return interval(done[run].get(key) for run in runs if run in done)
 
     def total(key: str) -> Any:
         parts = [summary[key] for summary in own if summary["steps"]]
@@ -106,6 +109,9 @@ def _row(
         ),
         energy_kwh=over_episodes("energy_kwh").mean,
         discomfort_kh=over_episodes("discomfort_kh").mean,
+        energy_cost=over_episodes("energy_cost").mean,
+        carbon_kg=over_episodes("carbon_kg").mean,
+        peak_power_kw=over_episodes("peak_power_kw").mean,
         copy_rate=over_episodes("copy_rate").mean,
         repaired=sum(summary["decisions"]["repaired"] for summary in own),
         fallbacks=sum(summary["decisions"]["fallback"] for summary in own),

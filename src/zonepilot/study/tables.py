@@ -18,6 +18,9 @@ _EPISODE_FIGURES = (
     *("status", "steps", "reward_per_step", "optimum_per_step", "regret_per_step", "energy_kwh"),
     *(
         "discomfort_kh",
+        "energy_cost",
+        "carbon_kg",
+        "peak_power_kw",
         "copy_rate",
         "trimmed_prompts",
         "prompt_tokens",
@@ -45,6 +48,7 @@ _COLUMNS: dict[str, Callable[[Row], str]] = {
         _with_interval(row.difference, "+z.4f")
         + (f" (n={row.difference.n})" if 0 < row.difference.n < row.regret.n else "")
     ),
+    "Cost": lambda row: _figure(row.energy_cost, ",.2f"),
     "Copied": lambda row: _figure(row.copy_rate, ".0%"),
     "Fallbacks": lambda row: str(row.fallbacks),
     "Trimmed": lambda row: str(row.trimmed_prompts),

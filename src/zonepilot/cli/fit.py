@@ -1,0 +1,124 @@
+import json
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from zonepilot.cli import options
+from zonepilot.cli.options import option
+from zonepilot.core.errors import InputError
+from zonepilot.core.text import printable
+from zonepilot.core.units import SCALES, Scale
+
+if TYPE_CHECKING:
+    from zonepilot.fitting.fit import Fit
+
+Columns = list[str] | None
+
+
+def fit_command(
+    context: typer.Context,
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV files, or one run's folder.")],
+    zone: Annotated[
+        Columns, option("COLUMN", "A zone's temperature. Repeat it, or use * for the name.")
+    ] = None,
+    outdoor: Annotated[str | None, option("COLUMN", "The outdoor temperature.")] = None,
+    hvac: Annotated[
+        Columns, option("COLUMN", "A zone's power or valve, positive to heat. One for each --zone.")
+    ] = None,
+    cooling: Annotated[Columns, option("COLUMN", "Likewise, where cooling has a column of its own.")] = None,
+    irradiance: Annotated[str | None, option("COLUMN", "Global horizontal irradiance.")] = None,
+    temp_unit: Annotated[
+        str | None, option("C|F|K", "For temperatures whose unit the file does not give.")
+    ] = None,
+    hvac_unit: Annotated[
+        str | None, option("UNIT", "Likewise: W, kW, MW, Btu/h, kBtu/h, ton, percent or fraction.")
+    ] = None,
+    time: Annotated[str | None, option("COLUMN", "The times. Default: the first column of dates.")] = None,
+    dates: Annotated[
+        str | None, option("ORDER", "dmy, mdy or ymd; or unix or excel for plain numbers.")
+    ] = None,
+    time_zone: Annotated[
+        str | None, option("NAME", "Such as Europe/Berlin, if the clock changes for summer.")
+    ] = None,
+    decimal: Annotated[
+        str | None, option(".|,", "The decimal mark, where the file leaves it in doubt.")
+    ] = None,
+    point_column: Annotated[
+        str | None, option("COLUMN", "In time/point/value rows, the points' names.")
+    ] = None,
+    value_column: Annotated[str | None, option("COLUMN", "And their values.")] = None,
+    on_change: Annotated[
+        bool | None,
+        typer.Option(
+            help="A reading holds until the next. Default: all but a full, wide table.", show_default=False
+        ),
+    ] = None,
+    step_minutes: Annotated[
+        int | None, option("N", "The step to fit at. Default: the log's, from 15 to 60.")
+    ] = None,
+    hold_out: Annotated[float | None, option("SHARE", "The last part, to test on. Default: 0.3.")] = None,
+    capacity: Annotated[
+        float | None, option("WATTS", "Each zone's full power. Default: the log's peak.")
+    ] = None,
+    units: options.Units = None,
+    out: Annotated[
+        Path | None, option("FILE", "The new building. Default: the log's name, with .toml.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Fit a thermal network to a building's log, and write it as a building in TOML."""
+    import tomli_w
+
+    from zonepilot.core.files import refuse_existing, write_atomically
+    from zonepilot.core.names import match_name
+    from zonepilot.core.remarks import Remarks
+    from zonepilot.fitting.fit import fit
+    from zonepilot.fitting.from_tables import read_log
+    from zonepilot.fitting.settings import FitSettings
+    from zonepilot.runs.as_log import log_of
+    from zonepilot.runs.record import load_run
+
+    given = {
+        key: value
+        for key, value in context.params.items()
+        if key in FitSettings.model_fields and value not in (None, (), [])
+    }
+    settings, remarks = FitSettings.checked(given), Remarks()
+    scale = SCALES["ip" if match_name("units", units or "si", SCALES) == "ip" else "si"]
+    out = out or Path(f"{logs[0].resolve().stem}.toml")
+    refuse_existing(out)
+    if logs[0].is_dir() and (len(logs) > 1 or given.keys() - {"hold_out", "capacity"}):
+        raise InputError("A run's folder is fitted alone, and needs no flags for columns or units.")
+    log = log_of(load_run(logs[0])) if logs[0].is_dir() else read_log(logs, settings, remarks)
+    result = fit(log, settings.hold_out, settings.capacity, remarks)
+    write_atomically(out, tomli_w.dumps(result.building).encode())
+    remarks.announce()
+    if as_json:
+        print(json.dumps(asdict(result) | {"building": str(out.absolute()), "warnings": remarks.warnings}))
+    else:
+        _describe(result, out, scale)
+
+
+def _describe(result: "Fit", out: Path, scale: Scale) -> None:
+    from zonepilot.cli.table import print_columns
+
+    def shown(error_k: float | None) -> str:
+        return "-" if error_k is None else f"{error_k * scale.per_k:.2f} {scale.change_symbol}"
+
+    columns = {
+        "Ahead": [f"{each.hours} h" for each in result.errors],
+        "RMS error": [shown(each.model_k) for each in result.errors],
+        "No change": [shown(each.no_change_k) for each in result.errors],
+        "Starts": [f"{each.starts:,}" for each in result.errors],
+    }
+    print_columns(columns, ())
+    print(
+        printable(
+            f"Fitted {result.form} to {result.fitted_days:.1f} days. "
+            f"The errors are on the last {result.held_out_days:.1f}, "
+            f"given the logged HVAC and weather.\nTo run it: zonepilot run --building {shlex.quote(str(out))}"
+        )
+    )

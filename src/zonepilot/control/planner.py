@@ -1,0 +1,103 @@
+"""The run's own reward, maximised over a short horizon."""
+
+from typing import Any
+
+import numpy as np
+import osqp
+from scipy import sparse
+
+from zonepilot.core.arrays import Floats
+from zonepilot.core.errors import RunError
+from zonepilot.core.reward import ERROR_DIVISOR
+from zonepilot.physics.course import Course
+from zonepilot.physics.model import LinearModel, ThermalModel
+from zonepilot.physics.objective import Objective
+
+
+def horizon_for(model: ThermalModel, given: int | None) -> int:
+    """Mass remembers for longer than air does."""
+    return given or (10 if model.nodes == model.zones else 24)
+
+
+class Planner:
+    """One OSQP problem, factorised once; each plan changes only its bounds and costs.
+
+    Every solve starts cold, with a fixed step size, so that a plan depends on nothing but its arguments.
+    """
+
+    def __init__(self, model: LinearModel, objective: Objective, horizon: int) -> None:
+        self.model, self.horizon = model, horizon
+        alpha, (most_heat, most_cool) = objective.alpha, model.equipment.shares
+        nodes, zones = model.from_drive.shape
+        self._zones, count = zones, horizon * zones
+        # A drive is solved for in kelvins of its own zone, or small zones would wreck the conditioning.
+        self._gain_k = np.diag(model.from_drive).copy()
+        self._limit_k = np.tile(self._gain_k, horizon)
+
+        # The variables: drives, their valves' sizes, band errors, and node temperatures.
+        each_step, one = sparse.identity(horizon), sparse.identity(count)
+        drive = sparse.kron(each_step, _thinned(model.from_drive / self._gain_k))
+        carry = sparse.kron(sparse.eye(horizon, k=-1), _thinned(model.from_temp))
+        zone_temps = sparse.kron(each_step, sparse.eye(zones, nodes))
+        blocks: Any = [
+            [-drive, None, None, sparse.identity(horizon * nodes) - carry],
+            [None, None, -one, zone_temps],
+            [-one, sparse.diags(np.tile(most_heat, horizon)), None, None],
+            [one, sparse.diags(np.tile(most_cool, horizon)), None, None],
+            [None, one, None, None],
+        ]
+        none, temps = np.zeros(count), np.zeros(horizon * nodes)
+        self._low = np.concatenate([temps, none, none, none, none])
+        self._high = np.concatenate([temps, none, none + np.inf, none + np.inf, self._limit_k])
+        # This gives squared errors the weight 1, which the step size suits.
+        scale = ERROR_DIVISOR / max(alpha, 1e-3)
+        # Unequal costs of heating and cooling are one cost of the valve's size, and one of the drive.
+        tilt = (objective.heating - objective.cooling) / np.maximum(most_heat + most_cool, 1)
+        self._cost = scale * np.array([tilt, objective.heating - tilt * most_heat])[:, None] / self._gain_k
+        self._costless = np.r_[none, temps]
+        self._solver = osqp.OSQP()
+        self._solver.setup(
+            sparse.csc_matrix(
+                sparse.diags(np.r_[none, none, none + 2 * scale * alpha / ERROR_DIVISOR, temps])
+            ),
+            self._costs(np.ones(horizon)),
+            sparse.csc_matrix(sparse.bmat(blocks)),
+            self._low,
+            self._high,
+            verbose=False,
+            warm_starting=False,
+            adaptive_rho=False,
+            rho=0.5,
+            eps_abs=2e-3,
+            eps_rel=2e-3,
+            max_iter=1000,
+            scaling=0,
+            check_termination=5,
+            check_dualgap=False,
+        )
+
+    def first_valve(self, temp_c: Floats, course: Course, bias_k: Floats | float = 0.0) -> Floats:
+        """The course has the horizon's length. `bias_k` is what the model misses at every step."""
+        low_c, high_c = course.low_c, course.high_c
+        # Temperatures are measured from the first band, so that the solver's tolerance is one of errors.
+        origin_c = np.full(len(temp_c), (low_c[0] + high_c[0]).mean() / 2)
+        added = self.model.disturbance(course.weather, course.gain_w) + bias_k - origin_c
+        added[0] += self.model.from_temp @ temp_c
+        added[1:] += self.model.from_temp @ origin_c
+        given = added.size + low_c.size
+        self._low[:given] = np.concatenate([added.ravel(), low_c.ravel() - origin_c[0]])
+        self._high[:given] = np.concatenate([added.ravel(), high_c.ravel() - origin_c[0]])
+        self._solver.update(q=self._costs(course.effort_weight), l=self._low, u=self._high)
+        result = self._solver.solve(raise_error=False)
+        drive = result.x[: self._zones] / self._gain_k
+        if not np.isfinite(drive).all():
+            raise RunError(f"MPC's solver failed: {result.info.status}.")
+        return self.model.equipment.valve(drive)
+
+    def _costs(self, effort_weight: Floats) -> Floats:
+        return np.concatenate([(self._cost * effort_weight[:, None]).ravel(), self._costless])
+
+
+def _thinned(matrix: Floats) -> Floats:
+    """Distant zones barely feel each other within a step; dropping that keeps large buildings sparse."""
+    return np.where(np.abs(matrix) > 1e-3, matrix, 0.0)

@@ -1,0 +1,1 @@
+"""A thermal network from a building's log."""

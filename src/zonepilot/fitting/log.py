@@ -1,0 +1,58 @@
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from zonepilot.core.arrays import Bools, Floats, Times
+
+MAX_FIT_ZONES = 200
+MAX_FIT_STEPS = 400_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Log:
+    """A building's history on an even grid, with NaN for what is unknown.
+
+    Temperatures are those at `time`, and the rest are means over the step that follows. Heating and
+    cooling are both positive, in watts or, where `in_valves`, as shares of full power.
+    """
+
+    name: str
+    zones: tuple[str, ...]
+    step_s: float
+    time: Times
+    zone_temp_c: Floats
+    outdoor_temp_c: Floats
+    ghi_w_m2: Floats
+    heating: Floats
+    cooling: Floats
+    in_valves: bool
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, steps: slice) -> Self:
+        parts: Any = {key: each[steps] for key, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **parts)
+
+    @property
+    def driven(self) -> Bools:
+        """The steps whose weather and HVAC are all known."""
+        driven: Bools = np.isfinite(
+            self.outdoor_temp_c + self.ghi_w_m2 + (self.heating + self.cooling).sum(axis=1)
+        )
+        return driven
+
+    @property
+    def read(self) -> Bools:
+        """The times at which every zone's temperature is known."""
+        read: Bools = np.isfinite(self.zone_temp_c.sum(axis=1))
+        return read
+
+    @property
+    def whole(self) -> Bools:
+        """The steps, but the last, of which the temperatures before and after are known too."""
+        return self.driven[:-1] & self.read[:-1] & self.read[1:]
+
+    def steps_in(self, hours: float) -> int:
+        return max(round(hours * 3600 / self.step_s), 1)

@@ -1,0 +1,55 @@
+"""The price and the carbon of energy by time of use, in TOML."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.periods import When
+from zonepilot.core.section import Section, UserFile
+from zonepilot.core.terms import Rate, Tariff
+
+MAX_PERIODS = 1000
+Figure = Annotated[float, Field(ge=0, le=1e9)] | None
+
+
+class Rates(Section):
+    price_per_kwh: Figure = None
+    carbon_kg_per_kwh: Figure = None
+
+
+class TariffPeriod(Rates, When):
+    pass
+
+
+class TariffFile(Rates, UserFile):
+    gas_price_per_kwh: Figure = None
+    gas_carbon_kg_per_kwh: Figure = None
+    period: list[TariffPeriod] = Field(default_factory=list, max_length=MAX_PERIODS)
+
+    @model_validator(mode="after")
+    def _covers_all_hours(self) -> Self:
+        for key in Rates.model_fields:
+            if getattr(self, key) is None and any(getattr(each, key) is not None for each in self.period):
+                raise InputError(f"Give {key} at the top too, for the hours outside every period.")
+        if self.price_per_kwh is None and self.carbon_kg_per_kwh is None:
+            raise InputError("Give price_per_kwh, carbon_kg_per_kwh or both.")
+        return self
+
+
+def read_tariff(path: Path) -> Tariff:
+    file = TariffFile.read(path)
+
+    def rate(key: str) -> Rate | None:
+        periods = tuple(
+            (each.period, getattr(each, key)) for each in file.period if getattr(each, key) is not None
+        )
+        return None if getattr(file, key) is None else Rate(getattr(file, key), periods)
+
+    return Tariff(
+        price=rate("price_per_kwh"),
+        carbon_kg=rate("carbon_kg_per_kwh"),
+        gas_price=file.gas_price_per_kwh,
+        gas_carbon_kg=file.gas_carbon_kg_per_kwh,
+    )

@@ -1,0 +1,62 @@
+"""The thermal model that controllers are given, where it is not the plant's own."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from zonepilot.core.errors import InputError
+from zonepilot.core.names import match_name
+from zonepilot.core.observation import Site
+from zonepilot.core.remarks import Remarks
+from zonepilot.core.terms import Terms
+from zonepilot.demos.encoders import ZONE_PER_K
+from zonepilot.inputs.building_file import read_building
+from zonepilot.inputs.sources import load_weather
+from zonepilot.physics.model import ThermalModel
+from zonepilot.physics.weather import OUTDOOR
+from zonepilot.plants.scenario import Scenario
+from zonepilot.runs.settings import Settings
+
+_MOST_ZONE_PER_K = 8.0
+
+
+def believed(
+    settings: Settings, site: Site, terms: Terms, start: datetime, truth: Scenario | None
+) -> Scenario:
+    """The site and its terms, around the building in `settings.thermal_model`."""
+    path, remarks = settings.thermal_model, Remarks()
+    assert path is not None
+    own = read_building(path).network.zones
+    try:
+        order = tuple(match_name("zone", zone, own) for zone in site.zones)
+    except InputError as error:
+        raise InputError(f"{path} is no model of {site.name}. {error}") from None
+    if sorted(order) != sorted(own):
+        raise InputError(f"{path} has {len(own)} zones, and {site.name} has {len(site.zones)}.")
+    building = read_building(path, order)
+    network = replace(building.network, zones=site.zones)
+    if truth and building.capacity_is_logged_peak:
+        network = replace(network, equipment=truth.model.network.equipment)
+    return Scenario(
+        site=site,
+        model=ThermalModel(network, site.step_s),
+        weather=truth.weather
+        if truth
+        else load_weather(settings.weather, settings.city, settings.weather_file, remarks),
+        terms=terms,
+        start=start.replace(tzinfo=None),
+        steps=settings.steps,
+        alpha=settings.alpha,
+        start_spread_k=0.0,
+        remarks=remarks,
+    )
+
+
+def zone_weight(known: Scenario | None) -> float:
+    """How many outdoor kelvins matter as much as one in the zones, for numeric retrieval."""
+    if known is None or known.model.nodes == known.model.zones:
+        return ZONE_PER_K
+    linear, n = known.model.linear, known.model.zones
+    ratio = linear.from_temp[:n, :n].sum() / max(linear.from_weather[:n, OUTDOOR].sum(), 1e-9)
+    return float(np.clip(ratio, ZONE_PER_K, _MOST_ZONE_PER_K))
