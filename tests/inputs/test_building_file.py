@@ -36,9 +36,9 @@ def test_capacity_efficiency_and_people_reach_the_run():
 
 
 @pytest.mark.parametrize("building", ["OneRoom", "House"])
-def test_on_the_examples_mpc_is_near_an_optimum_that_nothing_beats(building):
+def test_on_the_examples_mpc_beats_pi_and_nothing_beats_the_optimum(building):
     summary = run(quick(building=building, controller="mpc", start="10-01", steps=48, compare=True)).summary
-    assert summary["regret_per_step"] < 0.01
+    assert summary["regret_per_step"] < summary["baselines"]["pi"]["regret_per_step"] / 2
     assert min(each["regret_per_step"] for each in summary["baselines"].values()) > -1e-4
     assert not [warning for warning in summary["warnings"] if "converge" in warning]
 

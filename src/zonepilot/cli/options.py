@@ -18,9 +18,13 @@ def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
 
 
+Plant = Annotated[str | None, option("simulator|energyplus", "What is controlled. Default: simulator.")]
+Actuation = Annotated[str | None, option("valve|setpoint", "What the simulator takes. Default: valve.")]
 Building = Annotated[
     str | None,
-    option("NAME|FILE", "From `zonepilot list`, TOML, or an EnergyPlus report. Default: OfficeSmall."),
+    option(
+        "NAME|FILE", "From `zonepilot list`, TOML, an EnergyPlus report, or an IDF. Default: OfficeSmall."
+    ),
 ]
 Weather = Annotated[str | None, option("NAME|FILE", "A climate, or an EPW or CSV file. Default: Hot_Dry.")]
 City = Annotated[str | None, option("NAME", "Whose ground temperatures to use. Default: the climate's own.")]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from zonepilot.cli.terminal import say
 from zonepilot.core.arrays import Floats
-from zonepilot.core.decision import Transition
-from zonepilot.core.units import SCALES
+from zonepilot.core.decision import Action, Transition
+from zonepilot.core.units import SCALES, Scale
 
 if TYPE_CHECKING:
     from zonepilot.runs.settings import Settings
@@ -34,23 +34,37 @@ class Progress:
     def step(self, transition: Transition) -> None:
         observation, decision, total = transition.observation, transition.decision, self._settings.steps
         notes: list[str] = [] if decision.source == "model" else [decision.source]
-        if decision.source == "fallback":
-            notes += decision.reasons[:1]
+        if notes and decision.source != "repaired":
+            pairs = zip(decision.sources, decision.reasons, strict=False)
+            notes += [reason for source, reason in pairs if source == decision.source][:1]
         if dropped := decision.trace.get("dropped_examples"):
             notes.append(f"dropped {dropped} examples to fit the model")
         done, now = observation.step + 1, time.monotonic()
-        if not notes and done < total and total > _STEPS_ALL_SHOWN and now - self._shown < _QUIET_S:
+        if (
+            decision.source in ("model", "guard")
+            and not dropped
+            and done < total
+            and total > _STEPS_ALL_SHOWN
+            and now - self._shown < _QUIET_S
+        ):
             return
         self._shown = now
-        assert transition.applied.valve is not None
         scale, outdoor_c = SCALES[self._settings.units], observation.weather.outdoor_temp_c
         say(
             f"{done:>{len(str(total))}}/{total} {observation.time:%m-%d %H:%M}"
             + ("" if outdoor_c is None else f"  out {scale.shown(outdoor_c):z5.1f}")
-            + f"  action {_zones(100 * transition.applied.valve, 'z3.0f')}"
+            + f"  {_action(decision.action, scale)}"
             f"  zones {_zones(scale.shown(transition.next_observation.zone_temp_c), 'z4.1f')} {scale.symbol}"
             + (f"  ({': '.join(notes)})" if notes else "")
         )
+
+
+def _action(action: Action, scale: Scale) -> str:
+    if action.valve is not None:
+        return f"action {_zones(100 * action.valve, 'z3.0f')}"
+    held = slice(None) if action.released is None else ~action.released
+    heating, cooling = scale.shown(action.rows("setpoint"))[:, held]
+    return f"setpoints {heating.mean():.1f} to {cooling.mean():.1f}" if heating.size else "released"
 
 
 def _zones(values: Floats, style: str) -> str:

@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from zonepilot.core.text import printable
 
 def prompt_command(
     context: typer.Context,
+    plant: options.Plant = None,
     building: options.Building = None,
     weather: options.Weather = None,
     city: options.City = None,
@@ -18,6 +20,7 @@ def prompt_command(
     steps: options.Steps = None,
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
+    actuation: options.Actuation = None,
     comfort: options.Comfort = None,
     tariff: options.Tariff = None,
     objective: options.Objective = None,
@@ -33,7 +36,9 @@ def prompt_command(
     assignments: options.Assignments = None,
     after: Annotated[
         int,
-        typer.Option(metavar="N", min=0, help="Let PI run N steps first, so that the prompt has a history."),
+        typer.Option(
+            metavar="N", min=0, help="Let the fallback run N steps first, to give the prompt a history."
+        ),
     ] = 0,
     export_template: Annotated[
         Path | None,
@@ -60,7 +65,8 @@ def prompt_command(
 
     assembly = Assembly(settings)
     assembly.remarks.announce()
-    exchange = preview(assembly, after)
+    with closing(assembly.plant):
+        exchange = preview(assembly, after)
     for message in exchange.prompt:
         print(printable(f"[{message.role}]\n{message.content}\n"))
     how = "by the tokenizer of" if settings.model.startswith("hf:") else "estimated for"

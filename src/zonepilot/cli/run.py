@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 def run_command(
     context: typer.Context,
+    plant: options.Plant = None,
     building: options.Building = None,
     weather: options.Weather = None,
     city: options.City = None,
@@ -26,6 +27,7 @@ def run_command(
     steps: options.Steps = None,
     alpha: options.Alpha = None,
     capacity: options.Capacity = None,
+    actuation: options.Actuation = None,
     comfort: options.Comfort = None,
     tariff: options.Tariff = None,
     objective: options.Objective = None,
@@ -41,6 +43,12 @@ def run_command(
     preset: options.Preset = None,
     template: options.Template = None,
     demos: options.Demos = None,
+    guard: Annotated[
+        bool | None,
+        typer.Option(
+            help="Check each decision before it acts. Default: on, but for the simulator.", show_default=False
+        ),
+    ] = None,
     seed: options.Seed = None,
     compare: Annotated[
         bool | None,

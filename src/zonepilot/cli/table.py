@@ -15,6 +15,7 @@ _COLUMNS = {
     "Reward": ("reward_per_step", "z.4f"),
     "Regret": ("regret_per_step", "z.4f"),
     "kWh": ("energy_kwh", ",.1f"),
+    "Of it gas": ("gas_kwh", ",.1f"),
     "Discomfort": ("discomfort_kh", ",.2f"),
     "Cost": ("energy_cost", ",.2f"),
     "kg CO2": ("carbon_kg", ",.1f"),
@@ -42,11 +43,20 @@ def print_scores(run: Run) -> None:
         f"Over {summary['steps']} of {run.settings.steps} steps. "
         f"Reward and regret are per step; discomfort is in {scale.change_symbol}·h."
     ]
+    if steps := summary["decisions"]["guard"]:
+        lines.append(
+            f"The guard stepped in at {steps} steps, and changed {summary['guarded_share']:.0%} of the "
+            f"zones' proposals."
+        )
+    if not is_model and (failures := summary["decisions"]["fallback"]):
+        lines.append(f"The fallback decided {failures} steps.")
+    if run.site.actuation == "setpoint" and run.settings.plant != "simulator" and "off" in rows:
+        lines.append("`off` is the building under its own schedule.")
     if is_model:
         counts, cost = summary["decisions"], summary["model_cost_usd"]
         lines += [
             f"Decided by the model: {counts['model']}; after asking again: {counts['repaired']}; "
-            f"by the PI fallback: {counts['fallback']}. Prompts cut to fit: {summary['trimmed_prompts']}.",
+            f"by the fallback: {counts['fallback']}. Prompts cut to fit: {summary['trimmed_prompts']}.",
             f"Tokens: {_figure(summary['prompt_tokens'], ',')} in, "
             f"{_figure(summary['completion_tokens'], ',')} out. "
             f"Cost: {'unknown' if cost is None else f'${cost:.4f}'}. "

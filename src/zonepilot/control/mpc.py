@@ -7,8 +7,9 @@ import numpy as np
 
 from zonepilot.control.observer import Observer, clock, filled
 from zonepilot.control.planner import Planner, horizon_for
+from zonepilot.control.setpoints import setpoints_for
 from zonepilot.core.decision import Action, Decision, Transition
-from zonepilot.core.observation import Observation, Outlook
+from zonepilot.core.observation import Actuation, Observation, Outlook
 from zonepilot.physics.calendar import step_offsets
 from zonepilot.physics.course import Course
 from zonepilot.physics.model import ThermalModel
@@ -23,14 +24,27 @@ class Mpc:
     A model that is not `exact` has its bias learnt as the run goes.
     """
 
-    def __init__(self, model: ThermalModel, objective: Objective, horizon: int | None, exact: bool) -> None:
-        self._model = model
+    def __init__(
+        self,
+        model: ThermalModel,
+        objective: Objective,
+        horizon: int | None,
+        exact: bool,
+        actuation: Actuation,
+    ) -> None:
+        self._model, self._exact, self._actuation = model, exact, actuation
         self._planner = Planner(model.linear, objective, horizon_for(model, horizon))
         self._observer = Observer(model, exact)
 
     def decide(self, observation: Observation) -> Decision:
         temp_c, course = self._observer.temp_c(observation), self._course(observation)
-        return Decision(action=Action(valve=self._planner.first_valve(temp_c, course, self._observer.bias_k)))
+        bias_k = self._observer.bias_k
+        valve = self._planner.first_valve(temp_c, course, bias_k)
+        if self._actuation == "valve":
+            return Decision(action=Action(valve=valve))
+        now = course[0]
+        next_c = (self._model.step(temp_c, valve, now.weather, now.gain_w) + bias_k)[: len(valve)]
+        return Decision(action=setpoints_for(valve, next_c, observation.comfort, self._exact))
 
     def observe(self, transition: Transition) -> None:
         self._observer.add(transition)

@@ -1,5 +1,6 @@
 import numpy as np
 
+from zonepilot.control.setpoints import demonstrated_setpoints
 from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.observation import Observation, Site
 from zonepilot.demos.encoders import State, stretched
@@ -12,14 +13,20 @@ class Nearest:
     Another building's valves are stretched over this one's zones. With no example yet, it does nothing.
     """
 
-    def __init__(self, site: Site, recall: Recall) -> None:
+    def __init__(self, site: Site, recall: Recall, exact: bool = True) -> None:
         self._site = site
         self._recall = recall
+        self._exact = exact
 
     def decide(self, observation: Observation) -> Decision:
         zones = len(self._site.zones)
         for closest in self._recall.nearest(State.of(self._site, observation), 1):
             action = Action(valve=stretched(closest.valve, zones))
+            if self._site.actuation == "setpoint":
+                heating_c, cooling_c = stretched(
+                    demonstrated_setpoints(closest, self._exact).rows("setpoint"), zones
+                )
+                action = Action(heating_setpoint_c=heating_c, cooling_setpoint_c=cooling_c)
             return Decision(action=action, trace={"demonstration": closest.label})
         return Decision(action=Action(valve=np.zeros(zones)))
 

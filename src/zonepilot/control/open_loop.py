@@ -1,10 +1,12 @@
 """Controllers that pay no heed to temperatures."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from zonepilot.core.arrays import Floats
 from zonepilot.core.decision import Action, Decision, Transition
-from zonepilot.core.observation import Observation
+from zonepilot.core.observation import Actuation, Observation
 
 
 class _Memoryless:
@@ -13,17 +15,28 @@ class _Memoryless:
 
 
 class Off(_Memoryless):
+    """Shuts every valve or, where the site takes setpoints, leaves every zone to the building."""
+
+    def __init__(self, actuation: Actuation) -> None:
+        self._actuation = actuation
+
     def decide(self, observation: Observation) -> Decision:
-        return Decision(action=Action(valve=np.zeros(len(observation.zone_temp_c))))
+        zones = len(observation.zone_temp_c)
+        if self._actuation == "valve":
+            return Decision(action=Action(valve=np.zeros(zones)))
+        return Decision(action=replace(Schedule().decide(observation).action, released=np.ones(zones, bool)))
 
 
 class Random(_Memoryless):
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, seed: int, actuation: Actuation) -> None:
+        self._seed, self._actuation = seed, actuation
 
     def decide(self, observation: Observation) -> Decision:
-        random = np.random.default_rng([self._seed, observation.step, 1])
-        return Decision(action=Action(valve=random.uniform(-1, 1, len(observation.zone_temp_c))))
+        random, zones = np.random.default_rng([self._seed, observation.step, 1]), len(observation.zone_temp_c)
+        if self._actuation == "valve":
+            return Decision(action=Action(valve=random.uniform(-1, 1, zones)))
+        heating_c, cooling_c = np.sort(random.uniform(16, 28, (2, zones)), axis=0)
+        return Decision(action=Action(heating_setpoint_c=heating_c, cooling_setpoint_c=cooling_c))
 
 
 class Schedule(_Memoryless):

@@ -20,6 +20,7 @@ from zonepilot.physics.weather import OUTDOOR
 _PROPORTIONAL = (0.0, 0.03, 0.06, 0.12, 0.2, 0.35, 0.5, 0.75)
 _INTEGRAL = (0.005, 0.015, 0.04, 0.1, 0.2, 0.35, 0.6)
 _FEED_FORWARD = (0.9, 1.0, 1.15)
+_UNDONE = 0.7  # in one step, of what another controller did to the zones
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -69,9 +70,10 @@ def tuned_gains(model: ThermalModel, course: Course, objective: Objective) -> Ga
 
 
 class Pi:
-    """Starts at the steady load, and starts there again in a zone that something else has just driven.
+    """Starts at the steady load. As a fallback, it must not integrate another controller's errors.
 
-    So as a fallback it carries no integral of another controller's errors.
+    With a model, it runs on the temperatures that it would have brought about itself, and undoes the rest.
+    With none, its integral stands still in a zone that something else is driving.
     """
 
     def __init__(self, gains: Gains, model: ThermalModel | None = None) -> None:
@@ -80,13 +82,24 @@ class Pi:
         ones = np.ones(len(gains.integral))
         self._equipment = model.network.equipment if model else Equipment(heating_w=ones, cooling_w=ones)
         self._integral = np.nan * ones
+        self._upset_k = np.zeros(model.nodes if model else len(ones))
 
     def decide(self, observation: Observation) -> Decision:
-        return Decision(action=Action(valve=self._step(observation)[0]))
+        valve = self._step(observation)[0]
+        if self._model and self._upset_k.any():
+            linear, n = self._model.linear, len(valve)
+            undoing = np.linalg.solve(linear.from_drive[:n], linear.from_temp[:n] @ self._upset_k)
+            valve = self._equipment.valve(self._equipment.drive(valve) - _UNDONE * undoing)
+        return Decision(action=Action(valve=valve))
 
     def observe(self, transition: Transition) -> None:
-        valve, integral = self._step(transition.observation)
-        self._integral = np.where(valve == transition.proposed.valve, integral, np.nan)
+        (valve, integral), applied = self._step(transition.observation), transition.applied.rows("valve")[0]
+        if self._model is None:
+            self._integral = np.where(valve == transition.decision.action.valve, integral, self._integral)
+            return
+        linear, drive = self._model.linear, self._equipment.drive
+        self._upset_k = linear.from_temp @ self._upset_k + linear.from_drive @ (drive(applied) - drive(valve))
+        self._integral = integral
 
     def _step(self, observation: Observation) -> tuple[Floats, Floats]:
         band_c, outdoor_c = (
@@ -105,7 +118,7 @@ class Pi:
                 steady = _steady_drive(model.network, filled(observation.weather), held_c, gain_w)
             fresh = np.clip(steady, -1, 1) - gains.feed_forward * (held_c - outdoor_c)
             integral = np.where(np.isnan(integral), fresh, integral)
-        temp_c = np.where(observation.usable, observation.zone_temp_c, held_c)
+        temp_c = np.where(observation.usable, observation.zone_temp_c - self._upset_k[: len(held_c)], held_c)
         return _pi_step(gains, self._equipment, integral, temp_c, band_c, outdoor_c)
 
 

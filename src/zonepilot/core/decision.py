@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from zonepilot.core.arrays import Bools, Floats, freeze
 from zonepilot.core.comfort import Comfort
-from zonepilot.core.observation import Observation, usable_temp_c
+from zonepilot.core.errors import InputError
+from zonepilot.core.observation import Actuation, Observation, Site, usable_temp_c
 
 Source = Literal["guard", "fallback", "repaired", "model"]
 SOURCES: tuple[Source, ...] = ("guard", "fallback", "repaired", "model")  # in order of precedence
+ACTION_FIELDS = {"valve": ("valve",), "setpoint": ("heating_setpoint_c", "cooling_setpoint_c")}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,18 +31,24 @@ class Action:
         freeze(self, float, "valve", "heating_setpoint_c", "cooling_setpoint_c")
         freeze(self, bool, "released")
 
+    def rows(self, actuation: Actuation) -> Floats:
+        """A row of valves, or a row of each setpoint."""
+        return np.array([getattr(self, name) for name in ACTION_FIELDS[actuation]])
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Decision:
     """An action, with who chose it and why for each zone. `trace` is any JSON, and goes into the record.
 
     With no `sources`, the controller itself chose for every zone, which counts as `model`.
+    `proposal` is what a guarded controller wanted.
     """
 
     action: Action
     sources: tuple[Source, ...] = ()
     reasons: tuple[str, ...] = ()
     trace: dict[str, Any] = field(default_factory=dict)
+    proposal: Action | None = None
 
     @property
     def source(self) -> Source:
@@ -94,9 +104,33 @@ class Transition:
 
     @property
     def proposed(self) -> Action:
-        return self.decision.action
+        """Before any guard."""
+        return self.decision.proposal or self.decision.action
 
 
 def scored_temp_c(after: Observation, true_zone_temp_c: Floats | None) -> Floats:
     """The temperatures by which a step is judged, with NaN for a zone that nobody saw."""
     return usable_temp_c(after) if true_zone_temp_c is None else true_zone_temp_c
+
+
+def check_decision(decision: Decision, site: Site) -> None:
+    """Refuse, and never mend, a decision that the site cannot take."""
+    if not isinstance(decision, Decision):
+        raise InputError(f"The controller's decide gave {type(decision).__name__}, not a zonepilot.Decision.")
+    action, shape = decision.action, (len(site.zones),)
+    for name in ACTION_FIELDS[site.actuation]:
+        values = getattr(action, name, None)
+        if values is None:
+            raise InputError(
+                f"{site.name} takes {site.actuation}s, but the controller's Action has no {name}."
+            )
+        if values.shape != shape or not np.isfinite(values).all():
+            raise InputError(f"The controller's {name} must be {shape[0]} finite numbers, one a zone.")
+    if action.valve is not None and np.abs(action.valve).max() > 1:
+        raise InputError("The controller's valve must stay within -1..1.")
+    if action.released is not None and action.released.shape != shape:
+        raise InputError(f"The controller's released must be {shape[0]} flags, one a zone.")
+    if site.actuation == "setpoint" and (np.diff(action.rows(site.actuation), axis=0) < 0).any():
+        raise InputError("The controller's heating setpoint must not be above its cooling setpoint.")
+    if not set(decision.sources) <= set(SOURCES):
+        raise InputError(f"The controller's sources must be among {', '.join(SOURCES)}, one a zone.")

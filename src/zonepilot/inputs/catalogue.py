@@ -32,6 +32,10 @@ def example_path(name: str) -> Path:
     return Path(str(_DATA / "examples" / f"{name}.toml"))
 
 
+def office_hours_path() -> Path:
+    return Path(str(_DATA / "office_hours.toml"))
+
+
 def climate_names() -> list[str]:
     return list(_table("catalogue")["climates"])
 

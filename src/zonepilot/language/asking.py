@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from zonepilot.core.decision import Action
 from zonepilot.core.errors import InputError
 from zonepilot.core.text import one_line
 from zonepilot.language.parser import Answer, BadReplyError, number_lists, parse_reply
@@ -24,6 +25,7 @@ class Exchange:
     prompt: tuple[Message, ...] = ()
     calls: list[dict[str, Any]] = field(default_factory=list)
     answer: Answer | None = None
+    action: Action | None = None
     repaired: bool = False
     problem: str = ""
 
@@ -35,6 +37,7 @@ class Exchange:
             "representative": [each.source for each in self.examples.representative],
             "dropped_examples": self.dropped,
             "calls": self.calls,
+            "reason": self.answer and self.answer.reason,
             "copied": None if self.answer is None else self.answer.values in shown,
         }
 
@@ -73,7 +76,8 @@ class Asker:
             try:
                 reply = self._model.complete(self._request(question, exchange, tail, seed))
                 call.update(_recorded(reply))
-                exchange.answer = parse_reply(reply, question.answer)
+                answer = parse_reply(reply, question.answer)
+                exchange.action, exchange.answer = question.wording.action(answer.values), answer
             except BadReplyError as error:
                 call["problem"] = exchange.problem = str(error)
                 if not tail:

@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from zonepilot.core.decision import Action, Decision, Source, Transition
-from zonepilot.core.observation import Observation, Site
+from zonepilot.core.observation import Observation, Site, usable_temp_c
 from zonepilot.core.protocols import Controller
 from zonepilot.demos.encoders import State
 from zonepilot.demos.hindsight import Recall
 from zonepilot.demos.store import Demonstration, DemoSet
 from zonepilot.language import views
+from zonepilot.language.actions import Wording
 from zonepilot.language.asking import Asker, Exchange
 from zonepilot.language.dynamics import Dynamics
 from zonepilot.language.prompt import Examples, PromptGenerator, Question
@@ -28,6 +30,7 @@ class LanguageController:
         site: Site,
         parts: PromptSettings,
         generator: PromptGenerator,
+        wording: Wording,
         asker: Asker,
         recall: Recall,
         representative: Sequence[Demonstration],
@@ -38,13 +41,16 @@ class LanguageController:
         self._site = site
         self._parts = parts
         self._generator = generator
+        self._wording = wording
         self._asker = asker
+        self._interventions: list[dict[str, Any]] = []
         self._recall = recall
         self._fallback = fallback
         self._seed = seed
-        self._representative = tuple(views.of_demonstration(each) for each in representative)
+        self._representative = tuple(views.of_demonstration(each, wording) for each in representative)
         self._buffer: deque[views.Moment] = deque(maxlen=parts.history)
         self._dynamics = Dynamics(len(site.zones))
+        self._learns = bool(parts.dynamics) and site.actuation == "valve"
         for each in own_demos:
             self._dynamics.add(each.zone_temp_c, each.valve, each.weather, each.next_zone_temp_c)
 
@@ -52,35 +58,38 @@ class LanguageController:
         question = self._question(observation)  # steps 1 to 6
         seed = int(np.random.SeedSequence([self._seed, observation.step]).generate_state(1)[0])
         exchange = self._asker.ask(question, seed)  # 7: ask, and parse the answer
-        if exchange.answer is None:
+        if exchange.answer is None or exchange.action is None:
             return self._decision(
                 self._fallback.decide(observation).action, "fallback", exchange.problem, exchange
             )
-        action = Action(valve=np.array(exchange.answer.values) / views.ACTION_SCALE)
         source: Source = "repaired" if exchange.repaired else "model"
-        return self._decision(action, source, exchange.answer.reason or "", exchange)
+        return self._decision(exchange.action, source, exchange.answer.reason or "", exchange)
 
     def _question(self, observation: Observation) -> Question:
         state = State.of(self._site, observation)
         nearest = self._recall.nearest(state, self._parts.nearest or 0)  # 1, 2, 3: translate, embed, search
         examples = Examples(
-            nearest=tuple(views.of_demonstration(each) for each in nearest),
+            nearest=tuple(views.of_demonstration(each, self._wording) for each in nearest),
             representative=self._representative,  # 4: one from each K-means cluster
             history=tuple(self._buffer),  # 5: the online buffer
         )
         weather = as_row(state.weather)
-        estimate = self._dynamics.estimate(state.zone_temp_c, weather) if self._parts.dynamics else None
-        return self._generator.question(observation, examples, estimate)  # 6: the prompt
+        estimate = self._dynamics.estimate(state.zone_temp_c, weather) if self._learns else None
+        return self._generator.question(observation, examples, estimate, self._interventions)  # 6: the prompt
 
     def observe(self, transition: Transition) -> None:
-        self._buffer.append(views.of_transition(self._site, transition))  # 8: the loop has applied the action
-        before, after = (
-            State.of(self._site, transition.observation),
-            State.of(self._site, transition.next_observation),
-        )
-        assert transition.applied.valve is not None
-        step = (before.zone_temp_c, transition.applied.valve, as_row(before.weather), after.zone_temp_c)
-        self._dynamics.add(*(row[None] for row in step))
+        # 8: the loop has applied the action
+        self._buffer.append(views.of_transition(self._site, transition, self._wording))
+        self._interventions = views.interventions(transition)
+        if self._learns:
+            before, after = transition.observation, transition.next_observation
+            step = (
+                usable_temp_c(before),
+                transition.applied.rows("valve")[0],
+                as_row(before.weather),
+                usable_temp_c(after),
+            )
+            self._dynamics.add(*(row[None] for row in step))
         self._recall.add(transition)
         self._fallback.observe(transition)
 

@@ -11,10 +11,11 @@ from zonepilot.core.observation import Observation, Site
 from zonepilot.core.units import CELSIUS, Scale
 from zonepilot.demos.encoders import State
 from zonepilot.language import views
+from zonepilot.language.actions import ACTION_SCALE, Wording
 from zonepilot.language.dynamics import Estimate
 from zonepilot.language.settings import PromptSettings
 from zonepilot.language.template import Template, built_in
-from zonepilot.language.views import ACTION_SCALE, Moment
+from zonepilot.language.views import Moment
 from zonepilot.models.chat import JsonSchema, Message, NumberList
 
 _REASON_CHARACTERS = 160
@@ -48,6 +49,7 @@ class Question:
     variables: dict[str, Any]
     examples: Examples
     answer: NumberList
+    wording: Wording
     with_reason: bool
 
     def messages(self, examples: Examples) -> tuple[Message, ...]:
@@ -84,23 +86,31 @@ class Question:
 
 class PromptGenerator:
     def __init__(
-        self, site: Site, template: Template, parts: PromptSettings, alpha: float, scale: Scale
+        self,
+        site: Site,
+        template: Template,
+        parts: PromptSettings,
+        alpha: float,
+        scale: Scale,
+        wording: Wording,
     ) -> None:
         self._site = site
         self._template = template
         self._parts = parts
         self._alpha = alpha
         self._scale = scale
+        self._wording = wording
 
-    def question(self, observation: Observation, examples: Examples, estimate: Estimate | None) -> Question:
+    def question(
+        self,
+        observation: Observation,
+        examples: Examples,
+        estimate: Estimate | None,
+        interventions: list[dict[str, Any]],
+    ) -> Question:
         site, parts = self._site, self._parts
         now = views.of_observation(site, observation)
-        answer = NumberList(
-            count=len(site.zones),
-            low=-ACTION_SCALE if parts.both_signs or not now.heating else 0,
-            high=ACTION_SCALE if parts.both_signs or now.heating else 0,
-            decimals=parts.action_decimals or 0,
-        )
+        answer = self._wording.shape(len(site.zones), now.heating)
         ahead = observation.outlook.weather[: parts.forecast] if observation.outlook else ()
         variables = {
             "site": site,
@@ -113,6 +123,7 @@ class PromptGenerator:
                 {"time": observation.time + timedelta(seconds=site.step_s * steps), **vars(weather)}
                 for steps, weather in enumerate(ahead, 1)
             ],
+            "interventions": interventions,
             "coming": _next_band(site, observation),
             "prices": _prices(observation, parts.forecast or 0),
             "dynamics": estimate and _dynamics_view(estimate),
@@ -122,6 +133,7 @@ class PromptGenerator:
             variables=variables,
             examples=examples,
             answer=answer,
+            wording=self._wording,
             with_reason=bool(parts.reason),
         )
 
@@ -136,6 +148,7 @@ def state_text(state: State) -> str:
         "dynamics": None,
         "coming": None,
         "prices": (),
+        "interventions": (),
     }
     messages = built_in("paper").messages(
         now=views.of_state(state), show=_STATE_ONLY, scale=CELSIUS, answer=None, **nothing

@@ -22,7 +22,7 @@ FORMAT = 1
 
 def number(value: float | None, decimals: int = 0) -> str:
     """Rounded, and never `-0`."""
-    return "unknown" if value is None else f"{value:z.{decimals}f}"
+    return "unknown" if value is None or value != value else f"{value:z.{decimals}f}"
 
 
 def numbers(values: Iterable[float | None], decimals: int = 0, separator: str = ", ") -> str:

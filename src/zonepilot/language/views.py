@@ -5,6 +5,7 @@ Users' templates rely on these names, which docs/templates.md lists.
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from zonepilot.core.decision import Transition
 from zonepilot.core.observation import Observation, Site
 from zonepilot.demos.encoders import State
 from zonepilot.demos.store import Demonstration
+from zonepilot.language.actions import Wording
 
-ACTION_SCALE = 100  # a valve of 1, in a prompt
 Readings = list[float | None]
 
 
@@ -72,26 +73,36 @@ def of_observation(site: Site, observation: Observation) -> Moment:
     return of_state(State.of(site, observation), observation.time)
 
 
-def of_demonstration(demonstration: Demonstration) -> Moment:
+def of_demonstration(demonstration: Demonstration, wording: Wording) -> Moment:
     next_c = demonstration.next_zone_temp_c
     return replace(
         of_state(demonstration.state, demonstration.time),
-        actions=(demonstration.valve * ACTION_SCALE).tolist(),
+        actions=wording.demonstrated(demonstration),
         next_zone_temp_c=None if next_c is None else readings(next_c),
         reward=demonstration.reward,
         source=demonstration.label,
     )
 
 
-def of_transition(site: Site, transition: Transition) -> Moment:
-    assert transition.applied.valve is not None
+def of_transition(site: Site, transition: Transition, wording: Wording) -> Moment:
     return replace(
         of_observation(site, transition.observation),
-        actions=(transition.applied.valve * ACTION_SCALE).tolist(),
+        actions=wording.numbers(transition.applied),
         next_zone_temp_c=readings(State.of(site, transition.next_observation).zone_temp_c),
         reward=transition.reward,
         source=transition.decision.source,
     )
+
+
+def interventions(transition: Transition) -> list[dict[str, Any]]:
+    """Each of the guard's reasons at this step, with the rooms, counted from 1."""
+    rooms: dict[str, list[int]] = {}
+    for room, (source, reason) in enumerate(
+        zip(transition.decision.sources, transition.decision.reasons, strict=False), 1
+    ):
+        if source == "guard":
+            rooms.setdefault(reason, []).append(room)
+    return [{"reason": reason, "rooms": each} for reason, each in rooms.items()]
 
 
 def readings(temp_c: Floats) -> Readings:

@@ -1,19 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 
 from zonepilot.core.arrays import Floats
 from zonepilot.core.comfort import target_comfort
 from zonepilot.core.decision import Action, Outcome
-from zonepilot.core.observation import Observation, Outlook
+from zonepilot.core.observation import Actuation, Observation, Outlook
 from zonepilot.physics.weather import OUTDOOR, from_row, spells
 from zonepilot.plants.scenario import Scenario
 from zonepilot.plants.settings import NoiseSettings
+from zonepilot.plants.thermostat import thermostat_valve
 
 
 class Simulator:
     """A thermal network as a plant. Its outlook is the next `outlook_steps` steps' weather, less noise."""
 
-    def __init__(self, scenario: Scenario, outlook_steps: int, noise: NoiseSettings, seed: int) -> None:
-        self.site = scenario.site
+    def __init__(
+        self, scenario: Scenario, outlook_steps: int, noise: NoiseSettings, seed: int, actuation: Actuation
+    ) -> None:
+        self.site = replace(scenario.site, actuation=actuation)
         self._model = scenario.model
         times = scenario.times(beyond=outlook_steps + 1)
         self._times = times.tolist()
@@ -46,16 +51,23 @@ class Simulator:
 
     def apply(self, action: Action) -> Outcome:
         """A released zone gets no HVAC: this building has no control of its own."""
-        assert action.valve is not None
-        equipment = self._model.network.equipment
-        valve = np.clip(action.valve, *equipment.valve_range)
-        if action.released is not None:
-            valve[action.released] = 0.0
+        model, equipment, weather = self._model, self._model.network.equipment, self.true_weather[self._step]
         gain_w = None if self._gain_w is None else self._gain_w[self._step]
-        self._temp_c = self._model.step(self._temp_c, valve, self.true_weather[self._step], gain_w)
+        released = np.zeros(model.zones, bool) if action.released is None else action.released
+        if self.site.actuation == "valve":
+            valve = np.where(released, 0.0, np.clip(action.rows("valve")[0], *equipment.valve_range))
+            applied = Action(valve=valve, released=action.released)
+        else:
+            heating_c, cooling_c = np.where(released, [[-np.inf], [np.inf]], action.rows("setpoint"))
+            idle_c = model.step(self._temp_c, np.zeros(model.zones), weather, gain_w)[: model.zones]
+            valve, applied = (
+                thermostat_valve(model.linear, idle_c, heating_c, cooling_c),
+                replace(action, valve=None),
+            )
+        self._temp_c = model.step(self._temp_c, valve, weather, gain_w)
         self._step += 1
         return Outcome(
-            applied=Action(valve=valve, released=action.released),
+            applied=applied,
             observation=self.observe(),
             effort=float(self._objective.effort(valve)),
             hvac_power_w=equipment.drive(valve) * equipment.rated_w,

@@ -1,4 +1,4 @@
-"""From settings to a plant and controllers. Each part is built when first needed, and only then."""
+"""From settings to controllers. Each part is built when first needed, and only then."""
 
 import logging
 from datetime import timedelta
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from zonepilot.control.guard.guard import Guard
+from zonepilot.control.guard.limits import SafetyLimits
 from zonepilot.control.mpc import Mpc
 from zonepilot.control.nearest import Nearest
 from zonepilot.control.open_loop import Off, Random, Schedule
@@ -15,7 +17,6 @@ from zonepilot.control.policy import Policy, Ppo, load_policy
 from zonepilot.core.errors import InputError
 from zonepilot.core.fingerprint import fingerprint
 from zonepilot.core.protocols import Controller, Plant
-from zonepilot.core.remarks import Remarks
 from zonepilot.core.units import SCALES
 from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
 from zonepilot.demos.filters import barred_days, wanted, without_days
@@ -23,6 +24,7 @@ from zonepilot.demos.hindsight import Recall
 from zonepilot.demos.selection import Selector
 from zonepilot.demos.store import DemoSet, load_store
 from zonepilot.experts.auto import auto_demos
+from zonepilot.language.actions import Setpoints, Valves
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
 from zonepilot.language.prompt import PromptGenerator, state_text
@@ -33,67 +35,33 @@ from zonepilot.models.chat import ChatModel
 from zonepilot.models.embedding import Embedder
 from zonepilot.physics.calendar import day_of_year, step_times
 from zonepilot.physics.weather import made_up_year
-from zonepilot.plants.scenario import Scenario, build_scenario, require_weather
-from zonepilot.plants.simulator import Simulator
-from zonepilot.plants.terms import UnderTerms, load_terms
+from zonepilot.plants.energyplus.plant import EnergyPlus
 from zonepilot.runs import plugins
-from zonepilot.runs.beliefs import believed, zone_weight
+from zonepilot.runs.beliefs import zone_weight
 from zonepilot.runs.settings import USE_DEMOS, Settings
+from zonepilot.runs.stage import Stage
 
-_OUTLOOK_STEPS = 24
+_DRIVES_ONLY = {"schedule": "setpoint", "pi": "valve", "ppo": "valve", "hindsight": "valve"}
 _TUNING_STEPS = 240
 _ZONES_FOR_QUICK_DEMOS = 50
 _log = logging.getLogger(__name__)
 
 
-class Assembly:
-    """`settings` are resolved.
-
-    `scenario` is the simulator's truth. `known` is what controllers are given: the same, or the scenario
-    around the setting `thermal_model`. A user's own plant has no `scenario`.
-    """
-
+class Assembly(Stage):
     def __init__(
         self, settings: Settings, plant: Plant | None = None, model: ChatModel | None = None
     ) -> None:
-        self.settings = settings
+        super().__init__(settings, plant)
         self._own_model = model
-        self._outlook_steps = max(_OUTLOOK_STEPS, settings.mpc.horizon or 0, settings.prompt.forecast or 0)
-        self.scenario = None
-        if plant is None:
-            self.scenario = build_scenario(settings)
-            require_weather(self.scenario.weather, settings.weather, self.scenario.times())
-            plant = self.simulator()
-        self.site = plant.site
-        self.terms = self.scenario.terms if self.scenario else load_terms(settings, self.site.zones)
-        self.remarks = self.scenario.remarks if self.scenario else Remarks()
-        self.plant = self.under_terms(plant)
-
-    def simulator(self) -> Simulator:
-        """A fresh one, at the start of the run's episode."""
-        assert self.scenario is not None
-        return Simulator(self.scenario, self._outlook_steps, self.settings, self.settings.seed)
-
-    def under_terms(self, plant: Plant) -> Plant:
-        terms = self.terms
-        has_any = terms.comfort.rules or terms.true_comfort or self.settings.tariff
-        return UnderTerms(plant, terms, self._outlook_steps) if has_any else plant
-
-    @cached_property
-    def known(self) -> Scenario | None:
-        if self.settings.thermal_model is None:
-            return self.scenario
-        return believed(self.settings, self.site, self.terms, self.plant.observe().time, self.scenario)
 
     def controller(self, name: str) -> Controller:
-        settings = self.settings
+        settings, site = self.settings, self.site
         if ":" in name:
-            own: Controller = plugins.instantiate(name, self.site, ("decide", "observe"))
+            own: Controller = plugins.instantiate(name, site, ("decide", "observe"))
             return own
-        drives = "setpoint" if name == "schedule" else "valve"
-        if drives != self.site.actuation:
+        if (drives := _DRIVES_ONLY.get(name, site.actuation)) != site.actuation:
             raise InputError(
-                f"The controller {name} drives {drives}s, but {self.site.name} takes {self.site.actuation}s."
+                f"The controller {name} drives {drives}s, but {site.name} takes {site.actuation}s."
             )
         match name:
             case "llm":
@@ -103,40 +71,73 @@ class Assembly:
             case "mpc":
                 if (known := self.known) is None:
                     raise InputError(
-                        f"MPC needs a thermal model, and {self.site.name} has none. "
-                        f"Give --thermal-model FILE."
+                        f"MPC needs a thermal model, and {site.name} has none. Give --thermal-model FILE."
                     )
-                return Mpc(known.model, known.objective, settings.mpc.horizon, exact=known is self.scenario)
+                return Mpc(known.model, known.objective, settings.mpc.horizon, self._exact, site.actuation)
             case "nearest":
                 if not self._demos:
                     raise InputError("The controller nearest needs demonstrations, and there are none.")
-                return Nearest(self.site, self._recall(0))
+                return Nearest(site, self._recall(0), self._exact)
             case "hindsight":
-                return Nearest(self.site, self._recall(settings.prompt.hindsight or 0))
+                return Nearest(site, self._recall(settings.prompt.hindsight or 0))
             case "ppo":
                 return Ppo(self._policy)
             case "random":
-                return Random(settings.seed)
+                return Random(settings.seed, site.actuation)
             case "schedule":
                 return Schedule()
             case _:
-                return Off()
+                return Off(site.actuation)
+
+    @property
+    def fallback(self) -> str:
+        return "pi" if self.site.actuation == "valve" else "schedule"
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.kind in ("energyplus", "bacnet") if self.settings.guard is None else self.settings.guard
+
+    def guarded(self, controller: Controller) -> Controller:
+        if not self.is_guarded:
+            return controller
+        fallback = self.controller(self.fallback)
+        return Guard(
+            controller,
+            site=self.site,
+            fallback=fallback,
+            on_failure=fallback,
+            limits=self.limits,
+            alpha=self.settings.alpha,
+            deadline_s=self.settings.safety.deadline_s or self.site.step_s / 2,
+        )
+
+    @cached_property
+    def limits(self) -> SafetyLimits:
+        return SafetyLimits.of(self.settings.safety, self.site.zones)
+
+    @property
+    def _exact(self) -> bool:
+        return self.known is not None and self.known is self.scenario
 
     def language_controller(self) -> LanguageController:
         settings, parts = self.settings, self.settings.prompt
-        generator = PromptGenerator(self.site, self._template, parts, settings.alpha, SCALES[settings.units])
+        scale, valves = SCALES[settings.units], self.site.actuation == "valve"
+        range_c = (self.limits.low_c.min(), self.limits.high_c.max())
+        wording = Valves(parts) if valves else Setpoints(parts, scale, range_c, self._exact)
+        generator = PromptGenerator(self.site, self._template, parts, settings.alpha, scale, wording)
         asker = Asker(self.model, settings.chat)
         return LanguageController(
             site=self.site,
             parts=parts,
             generator=generator,
+            wording=wording,
             asker=asker,
-            recall=self._recall((parts.nearest and parts.hindsight) or 0),
+            recall=self._recall((valves and parts.nearest and parts.hindsight) or 0),
             representative=self._selector.representative(parts.representative or 0, settings.seed),
             own_demos=[each for each in self._demos if self._is_this_building(each)]
-            if parts.dynamics
+            if parts.dynamics and valves
             else [],
-            fallback=self.controller("pi"),
+            fallback=self.controller(self.fallback),
             seed=settings.seed,
         )
 
@@ -152,9 +153,18 @@ class Assembly:
     def copiers(self) -> list[str]:
         """The baselines that copy an example with no model."""
         parts = self.settings.prompt
-        looks_back = self.settings.controller == "llm" and parts.nearest and parts.hindsight
+        looks_back = (
+            self.settings.controller == "llm"
+            and self.site.actuation == "valve"
+            and parts.nearest
+            and parts.hindsight
+        )
         affordable = self.settings.controller in USE_DEMOS or len(self.site.zones) <= _ZONES_FOR_QUICK_DEMOS
-        return [*(["nearest"] if affordable and self._demos else []), *(["hindsight"] if looks_back else [])]
+        has_source = self.known or self.settings.demos != "auto"
+        return [
+            *(["nearest"] if affordable and has_source and self._demos else []),
+            *(["hindsight"] if looks_back else []),
+        ]
 
     def input_hashes(self, controller: str | None) -> dict[str, str]:
         """Whatever, beside the settings, decides what this controller's run does."""
@@ -164,6 +174,8 @@ class Assembly:
             inputs["thermal model"] = self.known.model.network
         if self.scenario:
             inputs |= {"building": self.scenario.model.network, "weather": self.scenario.weather}
+        if isinstance(self.bare_plant, EnergyPlus):
+            inputs["model or weather"] = self.bare_plant.inputs
         if controller == "llm":
             inputs["template"] = self._template.source
         if controller == "ppo":
@@ -196,7 +208,10 @@ class Assembly:
             count, horizon = settings.demo_count, settings.mpc.horizon
             sets = [auto_demos(self.known, horizon=horizon, count=count, seed=settings.seed)]
         else:
-            _log.warning("There are no demonstrations: auto needs a thermal model, and this plant has none.")
+            _log.warning(
+                "There are no demonstrations: auto needs a thermal model, and this plant has none. "
+                "--thermal-model gives one."
+            )
             return []
         scored = (
             self.scenario.times()
@@ -242,17 +257,15 @@ class Assembly:
 
     @cached_property
     def _gains(self) -> Gains:
-        if self.known is None:
+        if (known := self.known) is None:
             _log.warning("PI is not tuned: this plant has no thermal model.")
             return cautious_gains(len(self.site.zones))
         # The steps that lead up to the run, or made-up ones where they are scored too or not on record.
-        scenario, step_s = self.known, self.site.step_s
-        times = step_times(scenario.start - timedelta(seconds=step_s * _TUNING_STEPS), _TUNING_STEPS, step_s)
-        scored = np.isin(day_of_year(times), day_of_year(scenario.times())).any()
-        year = (
-            made_up_year(scenario.weather, 0) if scored or not scenario.weather.covers(times).all() else None
-        )
-        return tuned_gains(scenario.model, scenario.course(times, year), scenario.objective)
+        step_s = self.site.step_s
+        times = step_times(known.start - timedelta(seconds=step_s * _TUNING_STEPS), _TUNING_STEPS, step_s)
+        scored = np.isin(day_of_year(times), day_of_year(known.times())).any()
+        year = made_up_year(known.weather, 0) if scored or not known.weather.covers(times).all() else None
+        return tuned_gains(known.model, known.course(times, year), known.objective)
 
     def _is_this_building(self, demos: DemoSet) -> bool:
         theirs, ours = demos.site, self.site

@@ -12,9 +12,8 @@ from zonepilot.core.remarks import Remarks
 from zonepilot.core.terms import Terms
 from zonepilot.demos.encoders import ZONE_PER_K
 from zonepilot.inputs.building_file import read_building
-from zonepilot.inputs.sources import load_weather
 from zonepilot.physics.model import ThermalModel
-from zonepilot.physics.weather import OUTDOOR
+from zonepilot.physics.weather import OUTDOOR, WeatherSeries
 from zonepilot.plants.scenario import Scenario
 from zonepilot.runs.settings import Settings
 
@@ -22,10 +21,15 @@ _MOST_ZONE_PER_K = 8.0
 
 
 def believed(
-    settings: Settings, site: Site, terms: Terms, start: datetime, truth: Scenario | None
+    settings: Settings,
+    site: Site,
+    terms: Terms,
+    weather: WeatherSeries,
+    start: datetime,
+    truth: Scenario | None,
 ) -> Scenario:
     """The site and its terms, around the building in `settings.thermal_model`."""
-    path, remarks = settings.thermal_model, Remarks()
+    path = settings.thermal_model
     assert path is not None
     own = read_building(path).network.zones
     try:
@@ -39,17 +43,15 @@ def believed(
     if truth and building.capacity_is_logged_peak:
         network = replace(network, equipment=truth.model.network.equipment)
     return Scenario(
-        site=site,
+        site=replace(site, actuation="valve"),
         model=ThermalModel(network, site.step_s),
-        weather=truth.weather
-        if truth
-        else load_weather(settings.weather, settings.city, settings.weather_file, remarks),
+        weather=weather,
         terms=terms,
         start=start.replace(tzinfo=None),
         steps=settings.steps,
         alpha=settings.alpha,
         start_spread_k=0.0,
-        remarks=remarks,
+        remarks=Remarks(),
     )
 
 

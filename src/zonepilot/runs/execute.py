@@ -154,13 +154,14 @@ class Execution:
         if isinstance(controller, LanguageController):
             controller.preview(assembly.plant.observe())
         weights = backend and backend.version
-        return controller, {
+        return assembly.guarded(controller), {
             "settings": settings.model_dump(mode="json"),
             "site": asdict(assembly.site),
             "hvac_w": assembly.scenario and assembly.scenario.hvac_w.tolist(),
             "cooling_w": assembly.scenario and assembly.scenario.model.network.equipment.cooling_w.tolist(),
             "heating_w": assembly.scenario and assembly.scenario.model.network.equipment.heating_w.tolist(),
             "notes": assembly.remarks.notes + assembly.remarks.warnings,
+            "guarded": assembly.is_guarded,
             "own": self._own,
             "inputs": assembly.input_hashes(name) | ({"model": weights} if weights else {}),
             "versions": {
@@ -202,7 +203,8 @@ class Execution:
             recorder.add(transition)
             tally.add(transition)
             self._on_step(transition)
-            streak.add(transition)
+            if not assembly.is_guarded:
+                streak.add(transition)
 
         return run_loop(
             assembly.plant,
@@ -215,11 +217,11 @@ class Execution:
 
     def _finish(self, assembly: Assembly, recorder: Recorder, tally: Tally, stopped: str | None) -> None:
         results: dict[str, Any] = {"summary": tally.summary()}
-        if self._settings.compare and assembly.scenario and tally.steps:
+        if self._settings.compare and assembly.can_repeat and tally.steps:
             comparison = compare(assembly, tally.steps)
             recorder.save_series(comparison.series)
             results = {
-                "summary": tally.summary(comparison.scores["optimum"]["reward_per_step"]),
+                "summary": tally.summary(comparison.scores.get("optimum", {}).get("reward_per_step")),
                 "baselines": comparison.scores,
                 "warnings": comparison.warnings,
             }

@@ -6,9 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from zonepilot.core.comfort import band_error_k
-from zonepilot.core.decision import SOURCES, Decision, Outcome, Transition, scored_temp_c
-from zonepilot.core.errors import InputError
-from zonepilot.core.observation import Observation, Site
+from zonepilot.core.decision import Decision, Outcome, Transition, check_decision, scored_temp_c
+from zonepilot.core.observation import Observation
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.core.reward import reward
 
@@ -30,7 +29,7 @@ def run_loop(
         began = time.perf_counter()
         decision = controller.decide(observation)
         decision_s = time.perf_counter() - began
-        _check(decision, plant.site)
+        check_decision(decision, plant.site)
         outcome = plant.apply(decision.action)
         transition = _transition(observation, decision, outcome, alpha, decision_s)
         on_step(transition)
@@ -62,24 +61,3 @@ def _transition(
         energy_cost=outcome.energy_cost,
         carbon_kg=outcome.carbon_kg,
     )
-
-
-def _check(decision: Decision, site: Site) -> None:
-    """Refuse, and never mend, a decision that the site cannot take."""
-    if not isinstance(decision, Decision):
-        raise InputError(f"The controller's decide gave {type(decision).__name__}, not a zonepilot.Decision.")
-    action, shape = decision.action, (len(site.zones),)
-    for name in ("valve",) if site.actuation == "valve" else ("heating_setpoint_c", "cooling_setpoint_c"):
-        values = getattr(action, name, None)
-        if values is None:
-            raise InputError(
-                f"{site.name} takes {site.actuation}s, but the controller's Action has no {name}."
-            )
-        if values.shape != shape or not np.isfinite(values).all():
-            raise InputError(f"The controller's {name} must be {shape[0]} finite numbers, one a zone.")
-    if action.valve is not None and np.abs(action.valve).max() > 1:
-        raise InputError("The controller's valve must stay within -1..1.")
-    if action.released is not None and action.released.shape != shape:
-        raise InputError(f"The controller's released must be {shape[0]} flags, one a zone.")
-    if not set(decision.sources) <= set(SOURCES):
-        raise InputError(f"The controller's sources must be among {', '.join(SOURCES)}, one a zone.")

@@ -14,7 +14,7 @@ def replay(folder: Path, plant: Plant, controller: Controller) -> Tally:
     tally = Tally(plant.site.step_s)
     before = plant.observe()
     for recorded in read_steps(folder):
-        after = plant.apply(recorded.proposed).observation
+        after = plant.apply(recorded.decision.action).observation
         expected_c = recorded.next_observation.zone_temp_c
         if not np.allclose(after.zone_temp_c, expected_c, rtol=0, atol=1e-6, equal_nan=True):
             raise InputError(

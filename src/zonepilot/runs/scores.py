@@ -40,6 +40,7 @@ class Tally:
         self._trimmed = 0
         self._gas_kwh, self._energy_cost, self._carbon_kg = _Sum(), _Sum(), _Sum()
         self._peak_kwh = 0.0
+        self._guarded_share = _Sum()
 
     def add(self, transition: Transition) -> None:
         self.steps += 1
@@ -60,13 +61,17 @@ class Tally:
             self._discomfort_kh.add(float(counted_k[seen].mean()) * self._step_h)
 
         if exchange := model_exchange(transition):
-            self._add_exchange(exchange)
+            self._trimmed += bool(exchange["dropped_examples"])
+            if exchange["copied"] is not None:
+                self._copied.add(int(exchange["copied"]))
+            self._add_calls(exchange["calls"])
+        if transition.decision.proposal and isinstance(late := transition.decision.trace.get("late"), dict):
+            self._add_calls(late.get("calls", []))
+        sources = transition.decision.sources
+        self._guarded_share.add(sources.count("guard") / len(sources) if sources else 0.0)
 
-    def _add_exchange(self, exchange: dict[str, Any]) -> None:
-        self._trimmed += bool(exchange["dropped_examples"])
-        if exchange["copied"] is not None:
-            self._copied.add(int(exchange["copied"]))
-        usages = [call["usage"] for call in exchange["calls"] if "usage" in call]
+    def _add_calls(self, calls: list[dict[str, Any]]) -> None:
+        usages = [call["usage"] for call in calls if "usage" in call]
         for usage in usages:
             self._prompt_tokens.add(usage["prompt_tokens"])
             self._completion_tokens.add(usage["completion_tokens"])
@@ -96,6 +101,7 @@ class Tally:
             "optimum_per_step": optimum_per_step,
             **self.scores(optimum_per_step),
             "decisions": dict(self._decisions),
+            "guarded_share": self._guarded_share.mean,
             "copy_rate": self._copied.mean,
             "trimmed_prompts": self._trimmed,
             "prompt_tokens": self._prompt_tokens.total,

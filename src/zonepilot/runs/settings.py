@@ -3,9 +3,11 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from zonepilot.control.guard.settings import SafetySettings
 from zonepilot.control.settings import MpcSettings
 from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
+from zonepilot.core.observation import Actuation
 from zonepilot.core.units import UnitSystem
 from zonepilot.demos.settings import DEMO_WORDS, DemoSettings
 from zonepilot.inputs.catalogue import building_names
@@ -25,6 +27,12 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
 
     format: Literal[1] = 1
     """The version of the settings format."""
+    plant: Literal["simulator", "energyplus"] = "simulator"
+    """What is controlled."""
+    actuation: Actuation | None = None
+    """`valve` or `setpoint`. Unset, valves on the simulator, and setpoints elsewhere."""
+    guard: bool | None = None
+    """Wrap the controller in the guard. Unset, everywhere but on the simulator."""
     controller: str = "llm"
     """`llm`, `pi`, `mpc`, `ppo`, `nearest`, `hindsight`, `schedule`, `off`, `random`, or `MODULE:CLASS`."""
     policy: Path | None = None
@@ -36,12 +44,13 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
     seed: int = Field(default=0, ge=0)
     """The source of all randomness."""
     max_failures: int = Field(default=3, ge=1)
-    """Stop after the fallback has decided this many steps in a row."""
+    """With no guard, stop after the fallback has decided this many steps in a row."""
     compare: bool = True
     """Also run the baselines and the optimum."""
     out: Path | None = None
     """The run's folder, which must be new or empty. Unset, a new one under `runs/`."""
     mpc: MpcSettings = MpcSettings()
+    safety: SafetySettings = SafetySettings()
 
     @field_validator("format", mode="before")
     @classmethod

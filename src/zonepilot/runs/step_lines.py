@@ -29,6 +29,7 @@ def from_line(line: bytes) -> Transition:
             sources=tuple(decision["sources"]),
             reasons=tuple(decision["reasons"]),
             trace=decision["trace"],
+            proposal=Action(**decision["proposal"]) if "proposal" in decision else None,
         ),
         applied=Action(**step["applied"]),
         next_observation=_observation(step["next_observation"]),

@@ -19,7 +19,7 @@ from zonepilot.runs.settings import CONTROLLERS, Settings, anchored
 
 MAX_RUNS = 100_000
 _SHIPPED = files("zonepilot.study") / "files"
-_VARIED_BY_SEED = {"start_spread_k": 1.0, "demo_share": 0.8}
+_START_SPREAD_K, _DEMO_SHARE = 1.0, 0.8  # what a seed varies
 _NOT_FOR_A_CELL = {
     "out": "Give the study --out.",
     "seed": "List them in seeds.",
@@ -86,12 +86,15 @@ class Study(Section):
 
     def cells(self, folder: Path, overrides: dict[str, Any]) -> list["Cell"]:
         """Paths in the file are taken from `folder`. `overrides` win over its shared settings."""
-        shared = layered(_VARIED_BY_SEED, anchored(self.settings, folder), overrides)
+        shared = layered(anchored(self.settings, folder), overrides)
         cells = {}
         for scenario, controller, variant, start, seed in product(*self._axes):
             own = self.controllers[controller]
             tables = (self.scenarios[scenario], _implied(controller, own) | own, self.variants[variant])
             values = layered(shared, *(anchored(table, folder) for table in tables))
+            if values.get("plant", "simulator") == "simulator":
+                values = {"start_spread_k": _START_SPREAD_K} | values
+            values = {"demo_share": _DEMO_SHARE} | values
             names = ", ".join(filter(None, (scenario, controller, variant)))
             for key in values.keys() & _NOT_FOR_A_CELL.keys():
                 raise InputError(f"{names}: {key} cannot be set here. {_NOT_FOR_A_CELL[key]}")

@@ -76,7 +76,7 @@ class Dispatcher:
             budget, summary = self._budget_of(job), stored_summary(self._runs / job.key)
             had_a_part = budget is not None and budget.settle(job, self._runs / job.key)
             if summary and summary["status"] == "done":
-                result = f"regret {summary['regret_per_step']:z.4f}"
+                result = "done" if (regret := summary["regret_per_step"]) is None else f"regret {regret:z.4f}"
             elif budget and had_a_part and not problem:
                 budget.narrow()
                 waiting.appendleft(job)

@@ -1,5 +1,6 @@
 """What a study's language-model runs are likely to use, before any is made."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,11 +51,14 @@ def _measure(settings: Settings) -> StepEstimate:
     if settings.demos == "auto" or not (settings.demos in DEMO_WORDS or Path(settings.demos).exists()):
         changes |= {"demos": "auto", "demo_count": _STAND_IN_DEMOS}
     assembly = Assembly(settings.model_copy(update=changes))
-    exchange = preview(assembly, min(settings.steps // 2, _MOST_STEPS_BEFORE))
+    with closing(assembly.plant):
+        exchange = preview(assembly, min(settings.steps // 2, _MOST_STEPS_BEFORE))
     zones = len(assembly.site.zones)
     estimate = StepEstimate(
         prompt_tokens=assembly.model.count_tokens(exchange.prompt),
-        completion_tokens=4 + 3 * zones + (40 if settings.prompt.reason else 0),
+        completion_tokens=4
+        + (3 if assembly.site.actuation == "valve" else 10) * zones
+        + (40 if settings.prompt.reason else 0),
         cost_usd=None,
     )
     usage = Usage(prompt_tokens=estimate.prompt_tokens, completion_tokens=estimate.completion_tokens)

@@ -30,6 +30,7 @@ class Row:
     scenario: str
     controller: str
     variant: str
+    n: int
     regret: Interval
     difference: Interval
     energy_kwh: float | None
@@ -40,6 +41,7 @@ class Row:
     copy_rate: float | None
     repaired: int
     fallbacks: int
+    guarded: int
     trimmed_prompts: int
     failed_runs: int
     prompt_tokens: int | None
@@ -77,6 +79,11 @@ def tabulate(record: StudyRecord, summaries: Summaries) -> list[Row]:
     ]
 
 
+def _loss(summary: dict[str, Any]) -> float:
+    """Its differences are those of regret, and it needs no optimum."""
+    return -float(summary["reward_per_step"])
+
+
 def _row(
     scenario: str,
     controller: str,
@@ -101,9 +108,10 @@ def _row(
         scenario=scenario,
         controller=controller,
         variant=variant,
+        n=sum(run in done for run in runs),
         regret=over_episodes("regret_per_step"),
         difference=interval(
-            done[ours]["regret_per_step"] - done[theirs]["regret_per_step"]
+            _loss(done[ours]) - _loss(done[theirs])
             for ours, theirs in pairs
             if ours in done and theirs in done
         ),
@@ -115,6 +123,7 @@ def _row(
         copy_rate=over_episodes("copy_rate").mean,
         repaired=sum(summary["decisions"]["repaired"] for summary in own),
         fallbacks=sum(summary["decisions"]["fallback"] for summary in own),
+        guarded=sum(summary["decisions"]["guard"] for summary in own),
         trimmed_prompts=sum(summary["trimmed_prompts"] for summary in own),
         failed_runs=sum(run not in done for run in runs),
         prompt_tokens=total("prompt_tokens"),

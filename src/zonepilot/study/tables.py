@@ -42,15 +42,18 @@ _COLUMNS: dict[str, Callable[[Row], str]] = {
     "Scenario": lambda row: one_line(row.scenario),
     "Controller": lambda row: one_line(row.controller),
     "Variant": lambda row: one_line(row.variant),
-    "n": lambda row: str(row.regret.n),
+    "n": lambda row: str(row.n),
     "Regret": lambda row: _with_interval(row.regret, "z.4f"),
     "Difference": lambda row: (
         _with_interval(row.difference, "+z.4f")
-        + (f" (n={row.difference.n})" if 0 < row.difference.n < row.regret.n else "")
+        + (f" (n={row.difference.n})" if 0 < row.difference.n < row.n else "")
     ),
+    "kWh": lambda row: _figure(row.energy_kwh if row.regret.mean is None else None, ",.1f"),
+    "Discomfort": lambda row: _figure(row.discomfort_kh if row.regret.mean is None else None, ",.2f"),
     "Cost": lambda row: _figure(row.energy_cost, ",.2f"),
     "Copied": lambda row: _figure(row.copy_rate, ".0%"),
     "Fallbacks": lambda row: str(row.fallbacks),
+    "Guarded": lambda row: str(row.guarded or ""),
     "Trimmed": lambda row: str(row.trimmed_prompts),
     "Failed": lambda row: str(row.failed_runs),
 }
@@ -94,8 +97,9 @@ def flat(row: Row) -> dict[str, Any]:
     values = asdict(row)
     regret, difference = values.pop("regret"), values.pop("difference")
     return {
-        **{key: values.pop(key) for key in ("scenario", "controller", "variant")},
-        **dict(zip(("n", "regret_per_step", "regret_ci95"), regret.values(), strict=True)),
+        **{key: values.pop(key) for key in ("scenario", "controller", "variant", "n")},
+        "regret_per_step": regret["mean"],
+        "regret_ci95": regret["half_width"],
         **dict(zip(("pairs", "difference", "difference_ci95"), difference.values(), strict=True)),
         **values,
     }

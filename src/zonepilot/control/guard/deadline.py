@@ -1,0 +1,67 @@
+import threading
+from collections import deque
+from concurrent.futures import Future
+from typing import Any
+
+from zonepilot.core.decision import Decision, Transition, check_decision
+from zonepilot.core.errors import InputError, RunError
+from zonepilot.core.observation import Observation, Site
+from zonepilot.core.protocols import Controller
+from zonepilot.core.text import one_line
+
+_MOST_UNTOLD = 1000  # steps kept for a controller that is still busy
+
+
+class Punctual:
+    """Gives a controller's decision in time, or says why there is none.
+
+    The controller works in a thread of its own, one call at a time. One that is late is left to finish,
+    and is asked nothing more until it has.
+    """
+
+    def __init__(self, controller: Controller, site: Site, deadline_s: float) -> None:
+        self._controller, self._site, self._deadline_s = controller, site, deadline_s
+        self._untold: deque[Transition] = deque(maxlen=_MOST_UNTOLD)
+        self._late: Future[Decision] | None = None
+
+    def decide(self, observation: Observation) -> Decision | str:
+        if self._late:
+            return "The controller is still busy with an earlier step."
+        future: Future[Decision] = Future()
+        untold, self._untold = self._untold, deque(maxlen=_MOST_UNTOLD)
+        threading.Thread(target=self._work, args=(future, untold, observation), daemon=True).start()
+        try:
+            error = future.exception(self._deadline_s)
+        except TimeoutError:
+            self._late = future
+            return f"The controller missed its deadline of {self._deadline_s:g} s."
+        if error is None:
+            return future.result()
+        # Only our own messages are known to hold no secret.
+        return (
+            one_line(error)
+            if isinstance(error, InputError | RunError)
+            else f"The controller raised {type(error).__name__}."
+        )
+
+    def late_trace(self) -> dict[str, Any] | None:
+        """Of a late decision that has now come, so that what it cost is counted."""
+        if not (self._late and self._late.done()):
+            return None
+        late, self._late = self._late, None
+        return None if late.exception() else late.result().trace
+
+    def observe(self, transition: Transition) -> None:
+        if len(self._untold) == _MOST_UNTOLD and not self._late:  # a long replay
+            self._controller.observe(self._untold.popleft())
+        self._untold.append(transition)
+
+    def _work(self, future: Future[Decision], untold: deque[Transition], observation: Observation) -> None:
+        try:
+            for transition in untold:
+                self._controller.observe(transition)
+            decision = self._controller.decide(observation)
+            check_decision(decision, self._site)
+            future.set_result(decision)
+        except BaseException as error:
+            future.set_exception(error)

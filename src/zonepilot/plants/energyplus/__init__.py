@@ -1,0 +1,1 @@
+"""The real EnergyPlus engine as a plant."""

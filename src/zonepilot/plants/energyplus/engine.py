@@ -1,0 +1,137 @@
+"""The engine's own process. It reads a line of JSON for each step, and answers with one.
+
+A fatal error in the engine then cannot take the run with it, and the engine ends when its input does.
+This file is run as a script, and imports nothing of zonepilot.
+"""
+
+import json
+import os
+import sys
+from typing import Any
+
+ZONE_VARIABLES = {
+    "temp_c": "Zone Mean Air Temperature",
+    "heating_c": "Zone Thermostat Heating Setpoint Temperature",
+    "cooling_c": "Zone Thermostat Cooling Setpoint Temperature",
+    "heat_w": "Zone Air System Sensible Heating Rate",
+    "cool_w": "Zone Air System Sensible Cooling Rate",
+}
+_END_USES = ("Heating", "Cooling", "Fans", "Pumps", "HeatRejection", "Humidifier", "HeatRecovery")
+_FUELS = (
+    *("Electricity", "NaturalGas", "Propane", "FuelOilNo1", "FuelOilNo2", "Diesel", "Gasoline", "Coal"),
+    *("OtherFuel1", "OtherFuel2", "DistrictHeatingWater", "DistrictHeatingSteam", "DistrictCooling"),
+)
+_WEATHER_FILE_RUN = 3
+
+
+class _Engine:
+    def __init__(self, step_s: float) -> None:
+        from pyenergyplus.api import EnergyPlusAPI
+
+        self.api = EnergyPlusAPI()
+        self.state = self.api.state_manager.new_state()
+        self._data, self._step_s = self.api.exchange, step_s
+        self._replies = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)  # what the engine prints is no part of a reply
+        self._zones: list[str] = []
+        self._due = True
+
+    def begin_timestep(self, state: Any) -> None:
+        if not self._is_live() or not self._due:
+            return
+        if not self._zones:
+            self._introduce()
+        line = sys.stdin.readline()
+        if not line:
+            os._exit(0)
+        for handles, values in zip(self._actuators, json.loads(line), strict=True):
+            for handle, value in zip(handles, values, strict=True):
+                if value is None:
+                    self._data.reset_actuator(state, handle)
+                else:
+                    self._data.set_actuator_value(state, handle, value)
+        self._due, self._elapsed_s = False, 0.0
+        self._joules, self._heat_j = dict.fromkeys(_FUELS, 0.0), [0.0] * len(self._zones)
+
+    def end_system_timestep(self, state: Any) -> None:
+        if self._is_live() and not self._due:
+            length_s = 3600 * self._data.system_time_step(state)
+            flows = zip(self._heat_j, self._read("heat_w"), self._read("cool_w"), strict=True)
+            self._heat_j = [total + (heat_w - cool_w) * length_s for total, heat_w, cool_w in flows]
+
+    def end_timestep(self, state: Any) -> None:
+        if not self._is_live() or self._due:
+            return
+        for fuel, handle in self._meters:
+            self._joules[fuel] += self._data.get_meter_value(state, handle)
+        self._elapsed_s += 3600 * self._data.zone_time_step(state)
+        if self._elapsed_s > self._step_s - 1:
+            self._due = True
+            readings = {key: self._read(key) for key in ("temp_c", "heating_c", "cooling_c")}
+            self._say(readings | {"joules": self._joules, "heat_j": self._heat_j})
+
+    def _is_live(self) -> bool:
+        data, state = self._data, self.state
+        ready = data.api_data_fully_ready(state) and not data.warmup_flag(state)
+        return bool(ready and data.kind_of_sim(state) == _WEATHER_FILE_RUN)
+
+    def _introduce(self) -> None:
+        data, state = self._data, self.state
+
+        def actuator(control: str, zone: str) -> int:
+            return int(data.get_actuator_handle(state, "Zone Temperature Control", control, zone))
+
+        def figure(name: str, zone: str) -> float:
+            return float(
+                data.get_internal_variable_value(state, data.get_internal_variable_handle(state, name, zone))
+            )
+
+        heating = {zone: actuator("Heating Setpoint", zone) for zone in data.get_object_names(state, "Zone")}
+        zones = self._zones = [zone for zone, handle in heating.items() if handle >= 0]
+        self._actuators = [
+            [heating[zone] for zone in zones],
+            [actuator("Cooling Setpoint", zone) for zone in zones],
+        ]
+        self._variables = {
+            key: [data.get_variable_handle(state, name, zone) for zone in zones]
+            for key, name in ZONE_VARIABLES.items()
+        }
+        meters = (
+            (fuel, data.get_meter_handle(state, f"{use}:{fuel}")) for use in _END_USES for fuel in _FUELS
+        )
+        self._meters = [(fuel, handle) for fuel, handle in meters if handle >= 0]
+        floor_m2 = sum(
+            figure("Zone Floor Area", zone)
+            * figure("Zone Multiplier", zone)
+            * figure("Zone List Multiplier", zone)
+            for zone in zones
+        )
+        timestep_s = round(3600 * data.zone_time_step(state))
+        self._say(
+            {"zones": zones, "temp_c": self._read("temp_c"), "floor_m2": floor_m2, "timestep_s": timestep_s}
+        )
+
+    def _read(self, key: str) -> list[float]:
+        return [self._data.get_variable_value(self.state, handle) for handle in self._variables[key]]
+
+    def _say(self, message: dict[str, Any]) -> None:
+        print(json.dumps(message), file=self._replies, flush=True)
+
+
+def _main(step_s: str, *arguments: str) -> None:
+    # The engine would print an exception in a callback, and carry on as if all were well.
+    sys.unraisablehook = lambda failure: (
+        print(repr(failure.exc_value), file=sys.stderr, flush=True),
+        os._exit(1),
+    )
+    engine = _Engine(float(step_s))
+    runtime, state = engine.api.runtime, engine.state
+    runtime.set_console_output_status(state, False)
+    runtime.callback_begin_zone_timestep_after_init_heat_balance(state, engine.begin_timestep)
+    runtime.callback_end_system_timestep_after_hvac_reporting(state, engine.end_system_timestep)
+    runtime.callback_end_zone_timestep_after_zone_reporting(state, engine.end_timestep)
+    sys.exit(runtime.run_energyplus(state, list(arguments)))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

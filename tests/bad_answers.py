@@ -1,0 +1,44 @@
+"""Models that answer badly, for the guard to stand."""
+
+import numpy as np
+
+from zonepilot import ChatReply, Settings
+from zonepilot.language.parser import number_lists
+
+KINDS = ("full heat", "full cooling", "zero", "random", "biased up", "biased down", "nonsense")
+
+
+class BadModel:
+    """A biased one copies its closest example, and adds three points of valve or 1.5 K of setpoint."""
+
+    context_tokens = None
+
+    def __init__(self, kind):
+        self.kind = kind
+
+    def count_tokens(self, messages):
+        return 0
+
+    def complete(self, request):
+        shape, random = request.shape, np.random.default_rng(request.seed)
+        valves = shape.low < 0
+        drawn = random.uniform(shape.low, shape.high, shape.count)
+        values = {
+            "full heat": shape.high,
+            "full cooling": shape.low,
+            "zero": 0 if valves else np.repeat([shape.low, shape.high], shape.count // 2),  # no HVAC at all
+            "random": drawn if valves else np.sort(drawn.reshape(2, -1), axis=0).ravel(),
+        }.get(self.kind)
+        if self.kind == "nonsense":
+            return ChatReply(text="The answer is blowing in the ducts.")
+        if values is None:
+            example = number_lists(
+                next(each.content for each in request.messages[::-1] if each.role == "assistant")
+            )
+            values = np.array(example[0]) + (3 if valves else 1.5) * (1 if self.kind == "biased up" else -1)
+        numbers = np.clip(values + np.zeros(shape.count), shape.low, shape.high)
+        return ChatReply(text=f"{shape.label} {numbers.round(1).tolist()}")
+
+
+def guarded(**values):
+    return Settings(**{"guard": True, "prompt": {"reason": False, "representative": 0}, **values})

@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from bad_answers import BadModel, guarded
+from command import printed_json, refusal
+from parts import quick, written
+
+from zonepilot import load_run, run
+from zonepilot.inputs.catalogue import epw_bytes
+
+pytestmark = pytest.mark.skipif(not find_spec("pyenergyplus"), reason="There is no engine for this platform.")
+WINTER = {"plant": "energyplus", "weather": "Cool_Humid", "start": "01-16", "steps": 24}
+
+
+def prototype_text():
+    folder = Path(find_spec("pyenergyplus").origin).parent / "data/model"
+    return (folder / "ASHRAE901_OfficeSmall_STD2019_Denver.idf").read_text(encoding="latin-1")
+
+
+def worst_k(done):
+    """By step and zone, how far an occupied zone is from its band."""
+    rows = [(step.next_observation.zone_temp_c, step.comfort) for step in done.transitions()]
+    return np.array(
+        [np.abs(now - np.clip(now, band.low_c, band.high_c)) * band.occupied for now, band in rows]
+    )
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left_behind(tmp_path, monkeypatch):
+    (tmp_path / "engine").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "engine"))
+    children, threads = set(psutil.Process().children()), set(threading.enumerate())
+    yield
+    assert set(psutil.Process().children()) <= children
+    assert not any(thread.is_alive() for thread in set(threading.enumerate()) - threads if not thread.join(5))
+    assert not list((tmp_path / "engine").iterdir())
+
+
+def test_a_prototype_follows_our_setpoints_and_is_metered():
+    done = run(quick(**WINTER, controller="schedule", compare=True))
+    assert len(done.site.zones) == 5  # the attic has no thermostat
+    steps, own = list(done.transitions()), done.summary["baselines"]["off"]
+    assert np.allclose(steps[10].applied.rows("setpoint").T, [21, 24])
+    assert np.allclose(steps[10].next_observation.zone_temp_c, 22.5, atol=1.6)
+    assert 0 < done.summary["gas_kwh"] < done.summary["energy_kwh"]
+    assert done.summary["energy_kwh"] == pytest.approx(own["energy_kwh"], rel=0.2)
+    assert done.summary["regret_per_step"] is None
+
+
+def test_a_users_idf_and_epjson_give_one_result():
+    Path("site.epw").write_bytes(epw_bytes("Cool_Humid"))
+    Path("My office.idf").write_text(prototype_text(), encoding="cp1252", newline="\r\n")
+    convert = (
+        "from pyenergyplus.api import EnergyPlusAPI as A; a = A(); "
+        "a.runtime.run_energyplus(a.state_manager.new_state(), ['--convert-only', 'My office.idf'])"
+    )
+    subprocess.run([sys.executable, "-c", convert], check=True, capture_output=True)
+    flags = (
+        "run",
+        "--plant",
+        "energyplus",
+        "--weather",
+        "site.epw",
+        "--controller",
+        "schedule",
+        "--no-compare",
+    )
+    idf, epjson = (printed_json(*flags, "--building", f"My office.{kind}") for kind in ("idf", "epJSON"))
+    assert idf["energy_kwh"] == pytest.approx(epjson["energy_kwh"], rel=0.01)
+    assert idf["energy_kwh"] > 1
+
+
+def test_an_engine_failure_gives_its_cause():
+    broken = written("broken.idf", prototype_text() + "\nZone, Extra, north;\n")
+    with pytest.raises(ValueError, match=r"EnergyPlus stopped on broken.*north"):
+        run(quick(**WINTER, building=broken, controller="schedule"))
+
+
+def test_an_engine_that_dies_midway_fails_the_run():
+    class Killer:
+        def decide(self, observation):
+            if observation.step == 2:
+                max(psutil.Process().children(), key=psutil.Process.create_time).kill()
+            return next(earlier.transitions()).decision
+
+        def observe(self, transition):
+            pass
+
+    earlier = run(quick(**WINTER | {"steps": 1}, controller="schedule"))
+    with pytest.raises(RuntimeError, match="EnergyPlus stopped"):
+        run(quick(**WINTER, out="run"), controller=Killer())
+    assert load_run("run").summary["steps"] == 2
+
+
+def test_resume_gives_the_unbroken_result():
+    whole = run(quick(**WINTER, controller="random", out="run")).summary
+    header, steps = Path("run/run.json"), Path("run/steps.jsonl")
+    header.write_text(json.dumps(json.loads(header.read_text()) | {"status": "running", "summary": None}))
+    steps.write_bytes(b"".join(steps.read_bytes().splitlines(keepends=True)[:10]))
+    assert run(load_run("run")).summary["energy_kwh"] == pytest.approx(whole["energy_kwh"], abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["full heat", "full cooling", "zero"])
+def test_bad_answers_leave_no_occupied_zone_much_worse_off(kind):
+    shared = WINTER | {"steps": 48, "compare": False}
+    bad, plain = run(guarded(**shared), model=BadModel(kind)), run(quick(**shared, controller="schedule"))
+    assert (worst_k(bad) - worst_k(plain)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--actuation", "valve"), "never valves"),
+        (("--capacity", "auto"), "is for the simulator"),
+        (("--building", "House"), "an IDF or an epJSON"),
+        (("--controller", "mpc"), "--thermal-model"),
+    ],
+)
+def test_what_the_engine_cannot_do_is_refused(flags, message):
+    assert message in refusal("run", "--plant", "energyplus", *flags)
