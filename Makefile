@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: run test lint reference install
+.PHONY: run test lint reference install peer
 
 run: install  ## ARGS="--building OfficeMedium" passes flags on
 	$(BIN)/zonepilot run $(ARGS)
@@ -17,6 +17,9 @@ lint: install
 
 reference: install  ## after a change to a flag or a setting
 	$(BIN)/python scripts/write_reference.py
+
+peer:  ## the independent BACnet client, without which one test is skipped
+	cd tests/bacnet/peer && npm ci
 
 install: .venv/installed
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from zonepilot.cli.bacnet import bacnet_app
 from zonepilot.cli.demos import demos_app
 from zonepilot.cli.fit import fit_command
 from zonepilot.cli.list import list_command
@@ -32,6 +33,7 @@ app.command("train")(train_command)
 app.add_typer(demos_app, name="demos")
 app.command("study")(study_command)
 app.command("fit")(fit_command)
+app.add_typer(bacnet_app, name="bacnet")
 app.command("list")(list_command)
 
 

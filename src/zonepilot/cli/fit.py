@@ -78,7 +78,9 @@ def fit_command(
     from zonepilot.fitting.fit import fit
     from zonepilot.fitting.from_tables import read_log
     from zonepilot.fitting.settings import FitSettings
+    from zonepilot.inputs.catalogue import office_hours_path
     from zonepilot.runs.as_log import log_of
+    from zonepilot.runs.own_schedule import own_schedule
     from zonepilot.runs.record import load_run
 
     given = {
@@ -92,17 +94,27 @@ def fit_command(
     refuse_existing(out)
     if logs[0].is_dir() and (len(logs) > 1 or given.keys() - {"hold_out", "capacity"}):
         raise InputError("A run's folder is fitted alone, and needs no flags for columns or units.")
-    log = log_of(load_run(logs[0])) if logs[0].is_dir() else read_log(logs, settings, remarks)
+    run = load_run(logs[0]) if logs[0].is_dir() else None
+    log = log_of(run) if run else read_log(logs, settings, remarks)
+    schedule, schedule_out = run and own_schedule(run), out.with_name(f"{out.stem}-schedule.toml")
+    if schedule:
+        refuse_existing(schedule_out)
     result = fit(log, settings.hold_out, settings.capacity, remarks)
     write_atomically(out, tomli_w.dumps(result.building).encode())
+    flags = ["--building", str(out)]
+    if run and schedule:
+        write_atomically(schedule_out, tomli_w.dumps(schedule).encode())
+        remarks.notes.append(f"The building's own setpoints are in {schedule_out}.")
+        flags += ["--actuation", "setpoint", "--present-schedule", str(schedule_out)]
+        flags += ["--comfort", str(run.settings.comfort or office_hours_path())]
     remarks.announce()
     if as_json:
         print(json.dumps(asdict(result) | {"building": str(out.absolute()), "warnings": remarks.warnings}))
     else:
-        _describe(result, out, scale)
+        _describe(result, flags, scale)
 
 
-def _describe(result: "Fit", out: Path, scale: Scale) -> None:
+def _describe(result: "Fit", flags: list[str], scale: Scale) -> None:
     from zonepilot.cli.table import print_columns
 
     def shown(error_k: float | None) -> str:
@@ -119,6 +131,6 @@ def _describe(result: "Fit", out: Path, scale: Scale) -> None:
         printable(
             f"Fitted {result.form} to {result.fitted_days:.1f} days. "
             f"The errors are on the last {result.held_out_days:.1f}, "
-            f"given the logged HVAC and weather.\nTo run it: zonepilot run --building {shlex.quote(str(out))}"
+            f"given the logged HVAC and weather.\nTo run it: zonepilot run {shlex.join(flags)}"
         )
     )

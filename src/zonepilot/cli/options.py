@@ -18,7 +18,9 @@ def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
 
 
-Plant = Annotated[str | None, option("simulator|energyplus", "What is controlled. Default: simulator.")]
+Plant = Annotated[
+    str | None, option("simulator|energyplus|bacnet", "What is controlled. Default: simulator.")
+]
 Actuation = Annotated[str | None, option("valve|setpoint", "What the simulator takes. Default: valve.")]
 Building = Annotated[
     str | None,

@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from zonepilot.cli.terminal import say
 from zonepilot.core.arrays import Floats
 from zonepilot.core.decision import Action, Transition
@@ -25,10 +27,18 @@ class Progress:
     def start(self, folder: Path, done: int) -> None:
         settings = self._settings
         who = settings.model if settings.controller == "llm" else settings.controller
-        say(
-            f"{who} controls {Path(settings.building).stem} in {Path(settings.weather).stem} from "
-            f"{settings.start}."
-        )
+        if settings.plant == "bacnet":
+            mode = (
+                f"commands {settings.bacnet.name}"
+                if settings.write
+                else f"shadows {settings.bacnet.name}, and writes nothing"
+            )
+            say(f"{who} {mode}. A line follows each step. Ctrl-C stops it.")
+        else:
+            say(
+                f"{who} controls {Path(settings.building).stem} in {Path(settings.weather).stem} from "
+                f"{settings.start}."
+            )
         say(f"Resuming {folder} after step {done}." if done else f"Recording to {folder}")
 
     def step(self, transition: Transition) -> None:
@@ -37,6 +47,8 @@ class Progress:
         if notes and decision.source != "repaired":
             pairs = zip(decision.sources, decision.reasons, strict=False)
             notes += [reason for source, reason in pairs if source == decision.source][:1]
+        if self._settings.write and (left := sum(map(bool, transition.release_reasons or ()))):
+            notes.append(f"{left} zones left to the building")
         if dropped := decision.trace.get("dropped_examples"):
             notes.append(f"dropped {dropped} examples to fit the model")
         done, now = observation.step + 1, time.monotonic()
@@ -51,7 +63,8 @@ class Progress:
         self._shown = now
         scale, outdoor_c = SCALES[self._settings.units], observation.weather.outdoor_temp_c
         say(
-            f"{done:>{len(str(total))}}/{total} {observation.time:%m-%d %H:%M}"
+            (f"{done}" if self._settings.plant == "bacnet" else f"{done:>{len(str(total))}}/{total}")
+            + f" {observation.time:%m-%d %H:%M}"
             + ("" if outdoor_c is None else f"  out {scale.shown(outdoor_c):z5.1f}")
             + f"  {_action(decision.action, scale)}"
             f"  zones {_zones(scale.shown(transition.next_observation.zone_temp_c), 'z4.1f')} {scale.symbol}"
@@ -70,4 +83,9 @@ def _action(action: Action, scale: Scale) -> str:
 def _zones(values: Floats, style: str) -> str:
     if len(values) <= _ZONES_LISTED:
         return " ".join(format(value, style) for value in values)
-    return f"{values.min():{style}} to {values.max():{style}}, mean {values.mean():{style}}"
+    known = values[np.isfinite(values)]
+    return (
+        f"{known.min():{style}} to {known.max():{style}}, mean {known.mean():{style}}"
+        if known.size
+        else "unknown"
+    )

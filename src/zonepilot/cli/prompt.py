@@ -60,6 +60,8 @@ def prompt_command(
             raise InputError(f"Cannot create {export_template}: {error.strerror}.") from None
         say(f"Edit it, then: zonepilot run --preset {settings.preset} --template {export_template}")
         return
+    if settings.write:
+        raise InputError("zonepilot prompt never writes to a building.")
     if after >= settings.steps:
         raise InputError(f"--after must be less than --steps, which is {settings.steps}.")
 

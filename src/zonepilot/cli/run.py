@@ -49,6 +49,13 @@ def run_command(
             help="Check each decision before it acts. Default: on, but for the simulator.", show_default=False
         ),
     ] = None,
+    write: Annotated[
+        bool | None,
+        typer.Option("--write", help="Command the BACnet site. Default: only shadow it.", show_default=False),
+    ] = None,
+    present_schedule: Annotated[
+        Path | None, option("FILE", "The building's own setpoints, from `fit`, to estimate a saving against.")
+    ] = None,
     seed: options.Seed = None,
     compare: Annotated[
         bool | None,
@@ -67,24 +74,30 @@ def run_command(
     source = _stored(resume, context.params) if resume else options.settings_from(context.params)
     progress = Progress(source.settings if isinstance(source, Run) else source)
     execution = Execution(source, on_start=progress.start, on_step=progress.step)
+    is_bad_input = False
     try:
         with redirect_stdout(sys.stderr):  # what a user's controller prints must not spoil --json
             run = execution.run()
     except (InputError, RunError, KeyboardInterrupt) as error:
         if execution.folder is None:
             raise
-        _report(load_run(execution.folder), as_json)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        run, is_bad_input = load_run(execution.folder), isinstance(error, InputError)
     _report(run, as_json)
-    raise typer.Exit(0 if run.status == "done" else 1)
+    # Being stopped is how a run on a real building is meant to end.
+    is_well = run.status == "done" or (run.status == "stopped" and run.settings.plant == "bacnet")
+    raise typer.Exit(0 if is_well else 2 if is_bad_input else 1)
 
 
 def _stored(folder: Path, flags: dict[str, Any]) -> "Run":
     from zonepilot.runs.config import load_settings
     from zonepilot.runs.record import load_run
 
-    options.refuse_beside_resume(flags, "as_json", "max_cost")
+    options.refuse_beside_resume(flags, "as_json", "max_cost", "write")
     run = load_run(folder)
+    if run.settings.write != bool(flags["write"]):
+        raise InputError(
+            f"{folder} was made {'with' if run.settings.write else 'without'} --write, and is resumed so."
+        )
     if flags["max_cost"] is not None:
         run.settings = load_settings(None, run.settings.model_dump() | {"max_cost": flags["max_cost"]})
     return run
@@ -101,4 +114,4 @@ def _report(run: "Run", as_json: bool) -> None:
         say(f"Warning: {warning}")
     if run.status != "done":
         say(f"{'Error' if run.status == 'failed' else 'Stopped'}: {run.summary['message']}")
-        say(f"To go on: zonepilot run --resume {shlex.quote(str(run.path))}")
+        say(f"To go on: zonepilot run --resume {shlex.quote(str(run.path))}{' --write' * run.settings.write}")

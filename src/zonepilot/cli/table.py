@@ -25,9 +25,9 @@ _COLUMNS = {
 
 def print_scores(run: Run) -> None:
     summary, name = run.summary, run.settings.controller
-    is_model = name == "llm"
+    is_model, is_live = name == "llm", run.settings.plant == "bacnet"
     rows = {name: summary} | {key: each for key, each in (summary["baselines"] or {}).items() if key != name}
-    columns = {"Controller": list(rows)}
+    columns = {"Controller": ["building"] if is_live and not run.settings.write else list(rows)}
     scale = SCALES[run.settings.units]
     for heading, (key, style) in _COLUMNS.items():
         values = [scores.get(key) for scores in rows.values()]
@@ -40,7 +40,7 @@ def print_scores(run: Run) -> None:
         columns["Copy rate"] = [_figure(summary["copy_rate"], ".0%")]
     print_columns(columns, ["Controller"])
     lines = [
-        f"Over {summary['steps']} of {run.settings.steps} steps. "
+        f"Over {summary['steps']}{'' if is_live else f' of {run.settings.steps}'} steps. "
         f"Reward and regret are per step; discomfort is in {scale.change_symbol}·h."
     ]
     if steps := summary["decisions"]["guard"]:
@@ -52,6 +52,18 @@ def print_scores(run: Run) -> None:
         lines.append(f"The fallback decided {failures} steps.")
     if run.site.actuation == "setpoint" and run.settings.plant != "simulator" and "off" in rows:
         lines.append("`off` is the building under its own schedule.")
+    if is_live:
+        lines.append(
+            f"Zones were left to the building for {summary['released_share']:.0%} of their steps."
+            if run.settings.write
+            else "Nothing was written, so these figures are the building's own."
+        )
+    if "present" in rows and rows["present"]["energy_kwh"]:
+        saving = 1 - summary["energy_kwh"] / rows["present"]["energy_kwh"]
+        lines.append(
+            f"Against the present schedule, {name} uses {abs(saving):.1%} {'more' if saving < 0 else 'less'} "
+            f"energy."
+        )
     if is_model:
         counts, cost = summary["decisions"], summary["model_cost_usd"]
         lines += [

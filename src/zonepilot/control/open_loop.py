@@ -1,12 +1,14 @@
 """Controllers that pay no heed to temperatures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from zonepilot.control.observer import clock
 from zonepilot.core.arrays import Floats
 from zonepilot.core.decision import Action, Decision, Transition
 from zonepilot.core.observation import Actuation, Observation
+from zonepilot.core.terms import ComfortSchedule
 
 
 class _Memoryless:
@@ -45,6 +47,20 @@ class Schedule(_Memoryless):
     def decide(self, observation: Observation) -> Decision:
         comfort = observation.comfort
         return Decision(action=Action(heating_setpoint_c=comfort.low_c, cooling_setpoint_c=comfort.high_c))
+
+
+@dataclass(frozen=True)
+class Timetable(_Memoryless):
+    """Setpoints by a schedule of their own, whatever the comfort band."""
+
+    schedule: ComfortSchedule
+    step_s: float
+
+    def decide(self, observation: Observation) -> Decision:
+        heating_c, cooling_c, _ = self.schedule.at(
+            clock(observation) + np.timedelta64(int(self.step_s / 2), "s")
+        )
+        return Decision(action=Action(heating_setpoint_c=heating_c, cooling_setpoint_c=cooling_c))
 
 
 class Playback(_Memoryless):

@@ -64,6 +64,7 @@ class Outcome:
     `comfort` is the band that scores the step, where that is not the one the controller saw, and
     `true_zone_temp_c` the temperatures that score it, where the sensors are known to be off.
     `hvac_power_w` is the mean heat delivered to each zone, and `gas_kwh` the gas within `energy_kwh`.
+    `release_reasons` say, by zone, why a real building kept control; they are empty where it did not.
     """
 
     applied: Action
@@ -76,6 +77,7 @@ class Outcome:
     gas_kwh: float | None = None
     energy_cost: float | None = None
     carbon_kg: float | None = None
+    release_reasons: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         freeze(self, float, "true_zone_temp_c", "hvac_power_w")
@@ -98,6 +100,7 @@ class Transition:
     gas_kwh: float | None = None
     energy_cost: float | None = None
     carbon_kg: float | None = None
+    release_reasons: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         freeze(self, float, "true_zone_temp_c", "hvac_power_w")
@@ -106,6 +109,13 @@ class Transition:
     def proposed(self) -> Action:
         """Before any guard."""
         return self.decision.proposal or self.decision.action
+
+
+def effort_of(outcome: Outcome) -> float | None:
+    if outcome.effort is not None or outcome.applied.valve is None:
+        return outcome.effort
+    effort = float(np.abs(outcome.applied.valve).mean())
+    return effort if np.isfinite(effort) else None
 
 
 def scored_temp_c(after: Observation, true_zone_temp_c: Floats | None) -> Floats:

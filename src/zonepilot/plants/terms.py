@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zonepilot.core.comfort import Comfort
-from zonepilot.core.decision import Action, Outcome
+from zonepilot.core.decision import Action, Outcome, effort_of
 from zonepilot.core.errors import InputError
 from zonepilot.core.observation import Observation, Outlook
 from zonepilot.core.protocols import Plant
@@ -61,9 +61,7 @@ class UnderTerms:
     def apply(self, action: Action) -> Outcome:
         step, tariff = self._steps(self._time or self._plant.observe().time)[0], self._terms.tariff
         outcome = self._plant.apply(action)
-        effort = outcome.effort
-        if effort is None and outcome.applied.valve is not None:
-            effort = float(np.abs(outcome.applied.valve).mean())
+        effort = effort_of(outcome)
         return replace(
             outcome,
             observation=self._dressed(outcome.observation),

@@ -28,9 +28,14 @@ def log_of(run: Run) -> Log:
     if first is None or not kinds or np.isnan(table[:, 1]).all():
         raise InputError(
             f"{run.path} has no outdoor temperature, or no HVAC power or valve position, so it cannot be "
-            f"fitted."
+            f"fitted. A site file maps them as outdoor, and as each zone's hvac, heating or cooling."
         )
-    if table[-1, 0] >= MAX_FIT_STEPS:
+    if len(kinds) > 1:
+        raise InputError(
+            f"{run.path} gives some zones' HVAC as power and some as valves. A fit needs one kind."
+        )
+    table[:, 0] -= table[:, 0].min()  # a rehearsal's clock starts again with its server
+    if table[:, 0].max() >= MAX_FIT_STEPS:
         raise InputError(f"{run.path} spans more than the limit of {MAX_FIT_STEPS:,} steps.")
     grid = np.full((int(table[:, 0].max()) + 1, table.shape[1] - 1), np.nan)
     grid[table[:, 0].astype(int)] = table[:, 1:]

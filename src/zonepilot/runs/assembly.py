@@ -11,12 +11,13 @@ from zonepilot.control.guard.guard import Guard
 from zonepilot.control.guard.limits import SafetyLimits
 from zonepilot.control.mpc import Mpc
 from zonepilot.control.nearest import Nearest
-from zonepilot.control.open_loop import Off, Random, Schedule
+from zonepilot.control.open_loop import Off, Random, Schedule, Timetable
 from zonepilot.control.pi import Gains, Pi, cautious_gains, tuned_gains
 from zonepilot.control.policy import Policy, Ppo, load_policy
 from zonepilot.core.errors import InputError
 from zonepilot.core.fingerprint import fingerprint
 from zonepilot.core.protocols import Controller, Plant
+from zonepilot.core.terms import ComfortSchedule
 from zonepilot.core.units import SCALES
 from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
 from zonepilot.demos.filters import barred_days, wanted, without_days
@@ -24,6 +25,7 @@ from zonepilot.demos.hindsight import Recall
 from zonepilot.demos.selection import Selector
 from zonepilot.demos.store import DemoSet, load_store
 from zonepilot.experts.auto import auto_demos
+from zonepilot.inputs.comfort_file import read_comfort
 from zonepilot.language.actions import Setpoints, Valves
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
@@ -38,10 +40,17 @@ from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.energyplus.plant import EnergyPlus
 from zonepilot.runs import plugins
 from zonepilot.runs.beliefs import zone_weight
+from zonepilot.runs.live import deadline_s
 from zonepilot.runs.settings import USE_DEMOS, Settings
 from zonepilot.runs.stage import Stage
 
-_DRIVES_ONLY = {"schedule": "setpoint", "pi": "valve", "ppo": "valve", "hindsight": "valve"}
+_DRIVES_ONLY = {
+    "schedule": "setpoint",
+    "present": "setpoint",
+    "pi": "valve",
+    "ppo": "valve",
+    "hindsight": "valve",
+}
 _TUNING_STEPS = 240
 _ZONES_FOR_QUICK_DEMOS = 50
 _log = logging.getLogger(__name__)
@@ -86,6 +95,10 @@ class Assembly(Stage):
                 return Random(settings.seed, site.actuation)
             case "schedule":
                 return Schedule()
+            case "present":
+                assert settings.present_schedule is not None
+                own_rules = read_comfort(settings.present_schedule, site.zones)
+                return Timetable(ComfortSchedule(len(site.zones), own_rules), site.step_s)
             case _:
                 return Off(site.actuation)
 
@@ -105,11 +118,15 @@ class Assembly(Stage):
             controller,
             site=self.site,
             fallback=fallback,
-            on_failure=fallback,
+            on_failure=self._stand_in(),
             limits=self.limits,
             alpha=self.settings.alpha,
-            deadline_s=self.settings.safety.deadline_s or self.site.step_s / 2,
+            deadline_s=deadline_s(self.settings, self.site.step_s),
         )
+
+    def _stand_in(self) -> Controller:
+        """For a failed controller. A real building has controls of its own."""
+        return self.controller("off" if self.live else self.fallback)
 
     @cached_property
     def limits(self) -> SafetyLimits:
@@ -137,7 +154,7 @@ class Assembly(Stage):
             own_demos=[each for each in self._demos if self._is_this_building(each)]
             if parts.dynamics and valves
             else [],
-            fallback=self.controller(self.fallback),
+            fallback=self._stand_in(),
             seed=settings.seed,
         )
 
@@ -172,6 +189,8 @@ class Assembly(Stage):
         inputs: dict[str, object] = {"site": self.site, "comfort or tariff": self.terms}
         if settings.thermal_model and self.known:
             inputs["thermal model"] = self.known.model.network
+        if settings.present_schedule:
+            inputs["present schedule"] = self.controller("present")
         if self.scenario:
             inputs |= {"building": self.scenario.model.network, "weather": self.scenario.weather}
         if isinstance(self.bare_plant, EnergyPlus):
@@ -213,10 +232,12 @@ class Assembly(Stage):
                 "--thermal-model gives one."
             )
             return []
+        if self.live:  # no demonstration has a real building's coming days
+            return sets
         scored = (
             self.scenario.times()
             if self.scenario
-            else step_times(self.plant.observe().time, settings.steps, self.site.step_s)
+            else step_times(self.start, settings.steps, self.site.step_s)
         )
         kept = without_days(
             sets, self.site.climate, self.known.weather if self.known else None, barred_days(scored)

@@ -12,6 +12,8 @@ from zonepilot.runs.settings import Settings, anchored
 def load_settings(config: Path | None, overrides: dict[str, Any]) -> Settings:
     """`overrides` win over the file. Their keys may be dotted, as `prompt.nearest`."""
     values = {} if config is None else anchored(read_toml(config), config.parent)
+    if values.get("write"):
+        raise InputError(f"{config}: write cannot be set in a file. Give --write each time that you mean it.")
     try:
         return Settings.checked(layered(values, undotted(overrides)))
     except SettingError as error:

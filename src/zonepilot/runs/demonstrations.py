@@ -26,7 +26,7 @@ def demos_of(run: Run) -> DemoSet:
         }
         for step in run.transitions()
         if step.decision.source in ("model", "repaired")
-        and step.applied.valve is not None
+        and run.site.actuation == "valve"
         and (step.observation.usable & step.next_observation.usable).all()
     ]
     if not rows:

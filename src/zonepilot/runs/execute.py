@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +23,7 @@ from zonepilot.runs.loop import run_loop
 from zonepilot.runs.plugins import require_methods
 from zonepilot.runs.record import Run, read_header, tally_steps
 from zonepilot.runs.recorder import Recorder, claim_folder, recording, refuse_taken
-from zonepilot.runs.replay import replay
+from zonepilot.runs.replay import recall, replay
 from zonepilot.runs.scores import Tally
 from zonepilot.runs.settings import Settings, resolved
 
@@ -91,11 +91,13 @@ class Execution:
             raise InputError("--policy goes with --controller ppo.")
         self._controller, self._plant, self._model = controller, plant, model
         self._on_start, self._on_step = on_start, on_step
+        self._closing = ExitStack()
         self.folder: Path | None = None
 
     def run(self) -> Run:
         assembly = Assembly(self._settings, self._plant, self._model)
-        with closing(assembly.plant):
+        with self._closing:
+            self._closing.callback(assembly.plant.close)
             return (
                 self._start(assembly) if self._stored is None else self._resume(assembly, self._stored.path)
             )
@@ -128,9 +130,12 @@ class Execution:
                     raise InputError(
                         f"Cannot resume {folder}: its {name} changed after it began. Start a new run."
                     )
-            return self._continue(
-                assembly, controller, folder, header, replay(folder, assembly.plant, controller)
-            )
+            if assembly.live:
+                tally = recall(folder, assembly.site, controller)
+                assembly.live.step = tally.steps
+            else:
+                tally = replay(folder, assembly.plant, controller)
+            return self._continue(assembly, controller, folder, header, tally)
 
     def _prepare(self, assembly: Assembly) -> tuple[Controller, dict[str, Any]]:
         """All that can be refused is refused here, before anything is written."""
@@ -177,8 +182,10 @@ class Execution:
         with recording(folder, header) as recorder:
             self.folder = folder
             try:
-                self._on_start(folder, tally.steps)
-                self._finish(assembly, recorder, tally, self._loop(assembly, controller, recorder, tally))
+                with self._closing:  # a building is let go before any sums are done
+                    self._on_start(folder, tally.steps)
+                    stopped = self._loop(assembly, controller, recorder, tally)
+                self._finish(assembly, recorder, tally, stopped)
             except BaseException as error:
                 # The exception may have come between writing a step and adding it up.
                 summary = tally_steps(folder, assembly.site).summary()
@@ -197,14 +204,13 @@ class Execution:
         self, assembly: Assembly, controller: Controller, recorder: Recorder, tally: Tally
     ) -> str | None:
         settings = self._settings
-        streak = FailureStreak(settings.max_failures)
+        streak = FailureStreak(settings.max_failures, is_fatal=not (assembly.is_guarded or assembly.live))
 
         def on_step(transition: Transition) -> None:
             recorder.add(transition)
             tally.add(transition)
             self._on_step(transition)
-            if not assembly.is_guarded:
-                streak.add(transition)
+            streak.add(transition)
 
         return run_loop(
             assembly.plant,
@@ -212,7 +218,10 @@ class Execution:
             steps=settings.steps - tally.steps,
             alpha=settings.alpha,
             on_step=on_step,
-            reason_to_stop=lambda: over_budget(tally, settings.max_cost),
+            reason_to_stop=lambda: (
+                over_budget(tally, settings.max_cost)
+                or (assembly.live.reason_to_stop() if assembly.live else None)
+            ),
         )
 
     def _finish(self, assembly: Assembly, recorder: Recorder, tally: Tally, stopped: str | None) -> None:

@@ -1,8 +1,12 @@
 """What ends a run early."""
 
+import logging
+
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import RunError
 from zonepilot.runs.scores import Tally
+
+_log = logging.getLogger(__name__)
 
 
 def over_budget(tally: Tally, max_cost: float | None) -> str | None:
@@ -18,15 +22,19 @@ def over_budget(tally: Tally, max_cost: float | None) -> str | None:
 
 
 class FailureStreak:
-    """Ends a run in which the fallback, and not the model, is doing the work."""
+    """Ends a run in which the fallback, and not the model, is doing the work, or else warns of it."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, is_fatal: bool) -> None:
+        self._limit, self._is_fatal = limit, is_fatal
         self._length = 0
 
     def add(self, transition: Transition) -> None:
-        decision = transition.decision
-        self._length = self._length + 1 if set(decision.sources) == {"fallback"} else 0
-        if self._length >= self._limit:
-            cause = f" The last cause: {decision.reasons[0]}" if decision.reasons else ""
-            raise RunError(f"The model failed {self._length} steps in a row.{cause}")
+        decision, before = transition.decision, self._length
+        self._length = before + 1 if set(decision.sources) == {"fallback"} else 0
+        cause = decision.reasons[0] if decision.reasons else "It gave no reason."
+        if self._is_fatal and self._length >= self._limit:
+            raise RunError(f"The model failed {self._length} steps in a row. The last cause: {cause}")
+        if not self._is_fatal and self._length == 1:
+            _log.warning("The controller failed, and is passed over until it answers. %s", cause)
+        elif not self._is_fatal and before and not self._length:
+            _log.info("The controller answers again.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from zonepilot.core.comfort import band_error_k
-from zonepilot.core.decision import Decision, Outcome, Transition, check_decision, scored_temp_c
+from zonepilot.core.decision import Decision, Outcome, Transition, check_decision, effort_of, scored_temp_c
 from zonepilot.core.observation import Observation
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.core.reward import reward
@@ -41,9 +41,7 @@ def run_loop(
 def _transition(
     observation: Observation, decision: Decision, outcome: Outcome, alpha: float, decision_s: float
 ) -> Transition:
-    after, comfort, effort = outcome.observation, outcome.comfort or observation.comfort, outcome.effort
-    if effort is None and outcome.applied.valve is not None:
-        effort = float(np.abs(outcome.applied.valve).mean())
+    after, comfort, effort = outcome.observation, outcome.comfort or observation.comfort, effort_of(outcome)
     error_k = band_error_k(scored_temp_c(after, outcome.true_zone_temp_c), comfort.low_c, comfort.high_c)
     error_k = error_k[~np.isnan(error_k)]
     return Transition(
@@ -60,4 +58,5 @@ def _transition(
         gas_kwh=outcome.gas_kwh,
         energy_cost=outcome.energy_cost,
         carbon_kg=outcome.carbon_kg,
+        release_reasons=outcome.release_reasons,
     )

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from zonepilot.core.errors import InputError
+from zonepilot.core.observation import Site
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.runs.record import read_steps
 from zonepilot.runs.scores import Tally
@@ -23,4 +24,13 @@ def replay(folder: Path, plant: Plant, controller: Controller) -> Tally:
         controller.observe(replace(recorded, observation=before, next_observation=after))
         tally.add(recorded)
         before = after
+    return tally
+
+
+def recall(folder: Path, site: Site, controller: Controller) -> Tally:
+    """A real building cannot be replayed, so the controller alone goes through the record."""
+    tally = Tally(site.step_s)
+    for recorded in read_steps(folder):
+        controller.observe(recorded)
+        tally.add(recorded)
     return tally

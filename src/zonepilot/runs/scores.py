@@ -40,7 +40,7 @@ class Tally:
         self._trimmed = 0
         self._gas_kwh, self._energy_cost, self._carbon_kg = _Sum(), _Sum(), _Sum()
         self._peak_kwh = 0.0
-        self._guarded_share = _Sum()
+        self._guarded_share, self._released_share = _Sum(), _Sum()
 
     def add(self, transition: Transition) -> None:
         self.steps += 1
@@ -69,6 +69,8 @@ class Tally:
             self._add_calls(late.get("calls", []))
         sources = transition.decision.sources
         self._guarded_share.add(sources.count("guard") / len(sources) if sources else 0.0)
+        released = transition.applied.released
+        self._released_share.add(0.0 if released is None else float(released.mean()))
 
     def _add_calls(self, calls: list[dict[str, Any]]) -> None:
         usages = [call["usage"] for call in calls if "usage" in call]
@@ -102,6 +104,7 @@ class Tally:
             **self.scores(optimum_per_step),
             "decisions": dict(self._decisions),
             "guarded_share": self._guarded_share.mean,
+            "released_share": self._released_share.mean,
             "copy_rate": self._copied.mean,
             "trimmed_prompts": self._trimmed,
             "prompt_tokens": self._prompt_tokens.total,

@@ -14,12 +14,23 @@ from zonepilot.inputs.catalogue import building_names
 from zonepilot.inputs.sources import is_file_name
 from zonepilot.language.settings import LanguageSettings
 from zonepilot.models.settings import ModelSettings
-from zonepilot.plants.settings import NoiseSettings, ScenarioSettings
+from zonepilot.plants.bacnet.settings import BacnetSettings
+from zonepilot.plants.settings import MAX_STEPS, NoiseSettings, ScenarioSettings
 
 CONTROLLERS = ("llm", "pi", "mpc", "ppo", "nearest", "hindsight", "schedule", "off", "random")
 USE_DEMOS = ("llm", "nearest", "hindsight")
 # The settings that may name a user's file or folder.
-PATH_KEYS = ("building", "weather", "comfort", "tariff", "thermal_model", "template", "demos", "policy")
+PATH_KEYS = (
+    "building",
+    "weather",
+    "comfort",
+    "tariff",
+    "thermal_model",
+    "present_schedule",
+    "template",
+    "demos",
+    "policy",
+)
 
 
 class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, ScenarioSettings):
@@ -27,8 +38,10 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
 
     format: Literal[1] = 1
     """The version of the settings format."""
-    plant: Literal["simulator", "energyplus"] = "simulator"
+    plant: Literal["simulator", "energyplus", "bacnet"] = "simulator"
     """What is controlled."""
+    write: bool = False
+    """Command a BACnet site, which is otherwise only shadowed. No file may set it."""
     actuation: Actuation | None = None
     """`valve` or `setpoint`. Unset, valves on the simulator, and setpoints elsewhere."""
     guard: bool | None = None
@@ -39,6 +52,8 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
     """The folder of a trained policy, for `ppo`."""
     thermal_model: Path | None = None
     """A building in TOML for MPC, PI and `--demos auto` to go by, in place of the plant's own physics."""
+    present_schedule: Path | None = None
+    """A building's own setpoints, as a comfort file, to run as the baseline `present`."""
     units: UnitSystem = "si"
     """`ip` shows °F in the terminal and in prompts. What is stored stays in SI."""
     seed: int = Field(default=0, ge=0)
@@ -51,6 +66,7 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
     """The run's folder, which must be new or empty. Unset, a new one under `runs/`."""
     mpc: MpcSettings = MpcSettings()
     safety: SafetySettings = SafetySettings()
+    bacnet: BacnetSettings = BacnetSettings()
 
     @field_validator("format", mode="before")
     @classmethod
@@ -68,9 +84,11 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
 def resolved(settings: Settings, *, own_model: bool = False) -> Settings:
     """With the preset spelt out and paths absolute, so that they mean the same later and elsewhere."""
     strong = own_model or settings.model.startswith(("openai:", "ollama:"))
-    named = settings.building not in building_names()
+    named = settings.building not in building_names() or settings.plant == "bacnet"
     prompt = settings.prompt.resolved(settings.preset, strong, named)
     values = settings.model_dump() | {"prompt": prompt.model_dump()}
+    if settings.plant == "bacnet" and "steps" not in settings.model_fields_set:
+        values["steps"] = MAX_STEPS  # until it is stopped
     return Settings(**anchored(values, Path.cwd()))
 
 

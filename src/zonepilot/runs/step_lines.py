@@ -36,6 +36,7 @@ def from_line(line: bytes) -> Transition:
         comfort=Comfort(**step["comfort"]),
         reward=step.get("reward"),
         decision_s=step["decision_s"],
+        release_reasons=tuple(step.get("release_reasons", ())) or None,
         **{key: step.get(key) for key in _MEASURED},
     )
 

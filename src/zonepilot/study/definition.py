@@ -24,6 +24,7 @@ _NOT_FOR_A_CELL = {
     "out": "Give the study --out.",
     "seed": "List them in seeds.",
     "max_cost": "Give the study --max-cost.",
+    "bacnet": "A real building cannot repeat an episode.",
     "compare": "Regret needs the optimum, so a study always finds it.",
 }
 Axis = dict[str, dict[str, Any]]

@@ -101,6 +101,7 @@ class Guard:
                 action.released, transition.applied.rows(self._actuation) if applied else np.nan, self._last
             )
         self._fallback.observe(transition)
+        self._on_failure.observe(transition)
         self._controller.observe(transition)
 
     def _weigh(self, observation: Observation, verdict: _Verdict, safe: Floats) -> None:

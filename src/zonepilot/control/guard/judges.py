@@ -62,7 +62,7 @@ class SetpointJudge:
     """
 
     margin = 0.5
-    discomfort_margin_k = 0.5
+    discomfort_margin_k = 0.25
     leeway = _LEEWAY_K
     _SURE_K = 1.0
     _LEAST_DOUBT_K = 1.0  # people and equipment come and go unannounced

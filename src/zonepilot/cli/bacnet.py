@@ -1,0 +1,190 @@
+import shlex
+import signal
+import sys
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from zonepilot.cli import options
+from zonepilot.cli.options import option
+from zonepilot.cli.terminal import say
+from zonepilot.core.errors import InputError
+from zonepilot.core.text import printable
+
+if TYPE_CHECKING:
+    from zonepilot.plants.bacnet.server import Server
+    from zonepilot.runs.settings import Settings
+
+bacnet_app = typer.Typer(
+    help="Check, rehearse or release a BACnet site.", no_args_is_help=True, rich_markup_mode=None
+)
+SiteFile = Annotated[Path | None, option("FILE", "The site file.")]
+_SITE_STEP_S, _DEVICE_STEP_S = 900, 300
+
+
+@bacnet_app.command("check")
+def check_command(
+    context: typer.Context,
+    device: Annotated[
+        str | None, typer.Argument(metavar="[ADDRESS]", help="A device to list, as IP or IP:PORT.")
+    ] = None,
+    out: Annotated[Path | None, option("FILE", "Draft a site file for that device.")] = None,
+    config: SiteFile = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    units: options.Units = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """List a device's points, or verify a site file and print the page for approval. It never writes."""
+    from zonepilot.plants.bacnet.stack import require_library
+
+    require_library()
+    if device:
+        _survey(options.settings_from(context.params | {"out": None}), device, out)
+        return
+    if out:
+        raise InputError("--out drafts a site file, and needs a device's address.")
+    from zonepilot.runs.approval import approval
+
+    result = approval(_site(context.params))
+    print(printable(result.page))
+    raise typer.Exit(1 if result.problems else 0)
+
+
+@bacnet_app.command("release")
+def release_command(
+    context: typer.Context, config: SiteFile = None, assignments: options.Assignments = None
+) -> None:
+    """Free every mapped setpoint at our priority, and whatever else a killed run left."""
+    from zonepilot.plants.bacnet.stack import require_library
+
+    require_library()
+    from zonepilot.plants.bacnet.outputs import release_site
+
+    print(f"Released {release_site(_site(context.params).bacnet)} point(s), and read them back.")
+
+
+@bacnet_app.command("serve")
+def serve_command(
+    context: typer.Context,
+    building: options.Building = None,
+    weather: options.Weather = None,
+    start: options.Start = None,
+    units: Annotated[str | None, option("si|ip", "ip serves °F. Default: si.")] = None,
+    speed: Annotated[
+        float, typer.Option(metavar="X", min=1, max=1e7, help="Times as fast as real time.")
+    ] = 120,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65_535, help="On 127.0.0.1; 0 takes any.")
+    ] = 47809,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The matching site file.")] = Path("site.toml"),
+    assignments: options.Assignments = None,
+) -> None:
+    """Offer the simulator as a BACnet device on 127.0.0.1, to rehearse on."""
+    from zonepilot.plants.bacnet.stack import require_library
+
+    require_library()
+    from zonepilot.core.files import read_toml
+    from zonepilot.core.units import SCALES
+    from zonepilot.plants.bacnet.rehearsal import COMMANDS
+    from zonepilot.plants.bacnet.server import Server
+    from zonepilot.plants.scenario import build_scenario
+
+    settings = options.settings_from(context.params | {"config": None, "out": None})
+    scenario = build_scenario(settings.model_copy(update={"step_s": _DEVICE_STEP_S}))
+    with (
+        closing(Server(scenario, port, speed, SCALES[settings.units])) as server,
+        suppress(KeyboardInterrupt),
+    ):
+        site = server.site()
+        if not out.exists():
+            _write_site(out, site, "A rehearsal, from `zonepilot bacnet serve`.")
+        elif any(
+            read_toml(out).get("bacnet", {}).get(key) != site[key] for key in ("name", "device", "speed")
+        ):
+            raise InputError(
+                f"{out} is for another building, port or speed. Delete it, or choose another --out."
+            )
+        say(
+            f"Serving {site['name']} at {server.address}, {speed:g} times as fast as real time. In another "
+            f"terminal:"
+        )
+        say(
+            f"  zonepilot run --plant bacnet --config {shlex.quote(str(out))}\nTo try a fault, type: "
+            f"{COMMANDS}"
+        )
+        _take_commands(server)
+        threading.Event().wait()
+
+
+def _take_commands(server: "Server") -> None:
+    if hasattr(signal, "SIGTTIN"):  # or reading the terminal would suspend a server that is in the background
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+    with suppress(OSError):
+        for line in filter(str.strip, sys.stdin):
+            try:
+                print(printable(server.command(line)), flush=True)
+            except InputError as error:
+                say(str(error))
+
+
+def _site(flags: dict[str, Any]) -> "Settings":
+    settings = options.settings_from(flags | {"plant": "bacnet"})
+    settings.bacnet.require_site()
+    return settings
+
+
+def _survey(settings: "Settings", address: str, out: Path | None) -> None:
+    from tzlocal import get_localzone_name
+
+    from zonepilot.cli.table import print_columns
+    from zonepilot.core.files import refuse_existing
+    from zonepilot.plants.bacnet.link import Link
+    from zonepilot.plants.bacnet.points import parse_device
+    from zonepilot.plants.bacnet.survey import draft, list_points
+
+    device = parse_device(address)
+    if out:
+        refuse_existing(out)
+    with closing(Link(settings.bacnet, device)) as link:
+        points = list_points(link, device)
+    columns = {
+        "Point": [each.point.name for each in points],
+        "Name": [each.name for each in points],
+        "Value": ["?" if each.value is None else f"{each.value:.5g}" for each in points],
+        "Units": [each.units for each in points],
+        "Commandable": ["yes" if each.commandable else "" for each in points],
+    }
+    print_columns(columns, ("Point", "Name", "Units"))
+    if out is None:
+        say("To draft a site file from these, add --out site.toml")
+        return
+    given = settings.bacnet.model_dump(mode="json", include={"routers", "local"}, exclude_defaults=True)
+    site = {"device": device, "time_zone": get_localzone_name() or "UTC", **given, **draft(points)}
+    _write_site(
+        out,
+        site,
+        "A draft. Its zones are guessed from names, and its time zone is this machine's: check them.",
+    )
+    say(
+        f"Drafted {len(site['zones'])} zone(s) in {out}. Edit it, then: zonepilot bacnet check --config "
+        f"{shlex.quote(str(out))}"
+    )
+
+
+def _write_site(out: Path, site: dict[str, Any], remark: str) -> None:
+    """With a comfort file beside it, unless there is one."""
+    import tomli_w
+
+    from zonepilot.core.files import refuse_existing, write_atomically
+    from zonepilot.inputs.catalogue import office_hours_path
+
+    refuse_existing(out)
+    comfort = out.with_name(f"{out.stem}-comfort.toml")
+    if not comfort.exists():
+        write_atomically(comfort, office_hours_path().read_bytes())
+    values = {"format": 1, "plant": "bacnet", "step_s": _SITE_STEP_S, "comfort": comfort.name, "bacnet": site}
+    write_atomically(out, f"# {remark}\n{tomli_w.dumps(values)}".encode())

@@ -1,0 +1,187 @@
+"""One round of looking after a site: read, hold what may be held, and release the rest."""
+
+import logging
+import math
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import numpy as np
+
+from zonepilot.core.text import one_line
+from zonepilot.plants.bacnet.clock import Clock
+from zonepilot.plants.bacnet.outputs import Outputs
+from zonepilot.plants.bacnet.points import Point
+from zonepilot.plants.bacnet.readings import Reader, Reading
+from zonepilot.plants.bacnet.settings import BOTH, COOLING, HEATING, BacnetSettings, Zone
+
+SHADOW = "shadow mode"
+UNCOMMANDED = "the controller left it to the building"
+OUT_OF_HOURS = "it is outside the trial's hours"
+DISABLED = "the enable point is off"
+OVERRIDDEN = "an operator or another system overrides it"
+LAPSED = "no new decision has come"
+_NO_FAULT = ("", SHADOW, UNCOMMANDED, OUT_OF_HOURS)
+_BEATS = 100  # an analog heartbeat counts up to this
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Orders:
+    """Heating and cooling setpoints by zone, good until a timestamp. A zone once dropped stays dropped."""
+
+    setpoints_c: dict[str, tuple[float, float]] = field(default_factory=dict)
+    expiry: float = math.inf
+    dropped: dict[str, str] = field(default_factory=dict)
+    written: dict[Point, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Round:
+    """`reasons` say why each zone is left to the building, and are empty for those that we hold."""
+
+    readings: dict[Point, Reading]
+    reasons: dict[str, str]
+
+
+class Keeper:
+    """With no `outputs`, it only reads."""
+
+    def __init__(
+        self, settings: BacnetSettings, reader: Reader, outputs: Outputs | None, clock: Clock
+    ) -> None:
+        self._settings, self._reader, self._outputs, self._clock = settings, reader, outputs, clock
+        self._map, self._period = settings.map, settings.period
+        self._changed: dict[Point, tuple[float, float]] = {}
+        self._said: dict[str, str] = {}
+        self._stuck: dict[Point, str] = {}
+
+    def round(self, orders: Orders) -> Round:
+        readings = self._reader.read(self._map.outputs if self._outputs else [])
+        now = self._clock.now()
+        readings |= {each.sensor: self._unless_stale(each.sensor, readings, now) for each in self._map.zones}
+        general = self._general_reason(orders, readings, now)
+        reasons = {each.name: self._reason(each, orders, readings, general) for each in self._map.zones}
+        if self._outputs:
+            held = [zone for zone in self._map.zones if not reasons[zone.name]]
+            reasons |= self._hold(self._outputs, held, orders, readings)
+            self._release(self._outputs, reasons)
+        orders.dropped |= {name: reason for name, reason in reasons.items() if reason}
+        self._announce(reasons)
+        return Round(readings, reasons)
+
+    def _unless_stale(self, sensor: Point, readings: dict[Point, Reading], now: datetime) -> Reading:
+        reading, (last, since) = readings[sensor], self._changed.get(sensor, (math.nan, 0.0))
+        if reading.value != last:
+            self._changed[sensor] = (reading.value, now.timestamp())
+        elif now.timestamp() - since > 3600 * self._settings.stale_h:
+            return replace(reading, value=math.nan, problem="its reading is stale")
+        return reading
+
+    def _general_reason(self, orders: Orders, readings: dict[Point, Reading], now: datetime) -> str:
+        enable, until = self._map.others.get("enable"), self._settings.until
+        if enable and readings[enable].value != 1:
+            problem = readings[enable].problem
+            return f"the enable point cannot be read: {problem}" if problem else DISABLED
+        if not self._period.covers(np.array(now.replace(tzinfo=None), "datetime64[s]")):
+            return OUT_OF_HOURS
+        return (
+            OUT_OF_HOURS
+            if until and now.date() > until
+            else LAPSED
+            if now.timestamp() > orders.expiry
+            else ""
+        )
+
+    def _reason(self, zone: Zone, orders: Orders, readings: dict[Point, Reading], general: str) -> str:
+        if problem := readings[zone.sensor].problem:
+            return f"its sensor cannot be used: {problem}"
+        if not (self._outputs and zone.writable):
+            return SHADOW
+        if general:
+            return general
+        priority = self._settings.priority
+        for point in zone.setpoints.values():
+            reading = readings[point]
+            if reading.problem or reading.slots is None:
+                return f"its setpoint cannot be used: {reading.problem or 'it is not commandable'}"
+            if reading.overridden or any(each is not None for each in reading.slots[: priority - 1]):
+                return OVERRIDDEN
+            if reading.slots[priority - 1] is not None and (point, priority) not in self._outputs.claims:
+                return f"priority {priority} holds a value that is not known to be ours"
+        return orders.dropped.get(zone.name, "" if zone.name in orders.setpoints_c else UNCOMMANDED)
+
+    def _hold(
+        self, outputs: Outputs, zones: list[Zone], orders: Orders, readings: dict[Point, Reading]
+    ) -> dict[str, str]:
+        """Returns the zones that could not be held after all."""
+        if zones and (heartbeat := self._map.others.get("heartbeat")):
+            last = readings[heartbeat]
+            beat = 1 - last.value if heartbeat.is_binary else last.value // 1 % _BEATS + 1
+            problem = last.problem or outputs.command({heartbeat: beat}, last.slots is not None).get(
+                heartbeat
+            )
+            if problem:
+                return {zone.name: f"the heartbeat failed: {problem}" for zone in zones}
+        values: dict[Point, float] = {}
+        for zone in zones:
+            for point, value in _values(zone, orders.setpoints_c[zone.name], readings).items():
+                slots = readings[point].slots
+                if point not in orders.written or (slots and slots[self._settings.priority - 1] is None):
+                    values[point] = orders.written.setdefault(point, value)
+        failures = outputs.command(values)
+        return {
+            zone.name: f"the write failed: {failures[point]}"
+            for zone in zones
+            for point in zone.setpoints.values()
+            if point in failures
+        }
+
+    def _release(self, outputs: Outputs, reasons: dict[str, str]) -> None:
+        """Every claim but those that we mean to hold, and so those of a run that was killed."""
+        kept = [
+            point for zone in self._map.zones if not reasons[zone.name] for point in zone.setpoints.values()
+        ]
+        kept += [point for key, point in self._map.others.items() if kept and key == "heartbeat"]
+        stuck = outputs.release(outputs.claims - {(point, self._settings.priority) for point in kept})
+        if new := [point for point in stuck if point not in self._stuck]:
+            _log.warning(
+                "%d point(s) cannot be released yet, such as %s: %s.", len(new), new[0], stuck[new[0]]
+            )
+        self._stuck = stuck
+
+    def _announce(self, reasons: dict[str, str]) -> None:
+        """Only what has changed, and zones that share a reason together."""
+        groups: dict[str, list[str]] = {}
+        for name, reason in reasons.items():
+            was = self._said.get(name, "")
+            if reason != was and (reason not in _NO_FAULT or was not in _NO_FAULT):
+                groups.setdefault("" if reason in _NO_FAULT else reason, []).append(name)
+        for reason, names in groups.items():
+            if reason:
+                _log.warning("%s: left to the building, as %s.", one_line(", ".join(names), 200), reason)
+            else:
+                _log.info("%s: back to normal.", one_line(", ".join(names), 200))
+        self._said = reasons
+
+
+def _values(
+    zone: Zone, setpoints_c: tuple[float, float], readings: dict[Point, Reading]
+) -> dict[Point, float]:
+    """In the device's units, and in an order that never has heating above cooling in between.
+
+    A lone setpoint is the temperature in range that is nearest the zone's own.
+    """
+    heating_c, cooling_c = setpoints_c
+    wanted_c = {
+        HEATING: heating_c,
+        COOLING: cooling_c,
+        BOTH: min(max(readings[zone.sensor].value, heating_c), cooling_c),
+    }
+    rising = COOLING in zone.setpoints and cooling_c > readings[zone.setpoints[COOLING]].value
+    values = {}
+    for key in sorted(zone.setpoints, key=lambda key: (key == COOLING) != rising):
+        point = zone.setpoints[key]
+        scale = readings[point].scale
+        assert scale is not None
+        values[point] = scale.shown(wanted_c[key])
+    return values

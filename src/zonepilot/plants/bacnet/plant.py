@@ -1,0 +1,123 @@
+from datetime import datetime
+
+import numpy as np
+
+from zonepilot.core.arrays import Floats
+from zonepilot.core.comfort import target_comfort
+from zonepilot.core.decision import Action, Outcome
+from zonepilot.core.errors import InputError
+from zonepilot.core.observation import Observation, Site, Weather
+from zonepilot.plants.bacnet.keeper import Orders, Round
+from zonepilot.plants.bacnet.points import PERCENT
+from zonepilot.plants.bacnet.settings import BOTH, COOLING, HEATING, METERS, BacnetSettings
+from zonepilot.plants.bacnet.watch import Watch
+
+
+class Bacnet:
+    """`apply` returns when the step ends on the site's clock. Without `write`, every zone is released.
+
+    Orders lapse `grace_s` real seconds after their step, should the next ones never come.
+    """
+
+    def __init__(self, settings: BacnetSettings, step_s: float, write: bool, grace_s: float) -> None:
+        self._settings, self._zones, self._write, self._grace_s = settings, settings.map.zones, write, grace_s
+        self.site = Site(
+            name=settings.name,
+            zones=tuple(zone.name for zone in self._zones),
+            actuation="setpoint",
+            step_s=step_s,
+            unheated=tuple(zone.name for zone in self._zones if set(zone.setpoints) == {COOLING}),
+            uncooled=tuple(zone.name for zone in self._zones if set(zone.setpoints) == {HEATING}),
+        )
+        self.step = 0
+        self._watch = Watch(settings, write)
+        try:
+            self._clock = self._watch.clock
+            self._last = self._watch.rounds()[-1]
+            if self.reason_to_stop():
+                raise InputError(f"The trial ended on {settings.until}. Change bacnet.until to go on.")
+        except BaseException:
+            self.close()
+            raise
+
+    def reason_to_stop(self) -> str | None:
+        until = self._settings.until
+        is_over = self._write and until and self._clock.now().date() > until
+        return f"The trial ended on {until}." if is_over else None
+
+    def observe(self) -> Observation:
+        self._last = self._watch.rounds()[-1]
+        return self._observation(self._clock.step_start(self.site.step_s))
+
+    def apply(self, action: Action) -> Outcome:
+        clock, step_s, count = self._clock, self.site.step_s, len(self._zones)
+        released = np.zeros(count, bool) if action.released is None else action.released
+        rows = zip(self.site.zones, action.rows("setpoint").T.tolist(), released, strict=True)
+        end = clock.step_start(step_s).timestamp() + step_s
+        orders = Orders(
+            {name: tuple(pair) for name, pair, left in rows if not left}, end + self._grace_s * clock.speed
+        )
+        first = self._watch.rounds(orders)[-1]
+        while (wait_s := clock.wait_s(end)) > 0:
+            self._watch.sleep(min(wait_s, step_s / clock.speed))
+            end = min(end, clock.now().timestamp() + step_s)  # should the clock be set back
+        time, rounds = clock.step_start(step_s), [first, *self._watch.rounds()]
+        self._last, self.step = rounds[-1], self.step + 1
+        reasons = tuple(
+            next(filter(None, (each.reasons[name] for each in rounds)), "") for name in self.site.zones
+        )
+        power_w, valve = (self._hvac(rounds, percent) for percent in (False, True))
+        heating_c, cooling_c = (self._in_force_c(key, first, orders) for key in (HEATING, COOLING))
+        return Outcome(
+            applied=Action(
+                heating_setpoint_c=heating_c,
+                cooling_setpoint_c=cooling_c,
+                valve=valve,
+                released=np.array(reasons) != "",
+            ),
+            observation=self._observation(time),
+            hvac_power_w=power_w,
+            release_reasons=reasons,
+        )
+
+    def close(self) -> None:
+        self._watch.close()
+
+    def _observation(self, time: datetime) -> Observation:
+        readings, others = self._last.readings, self._settings.map.others
+        temp_c = np.array([readings[zone.sensor].value for zone in self._zones])
+        outdoor_c, ghi_w_m2 = (
+            None if key not in others or readings[others[key]].problem else readings[others[key]].value
+            for key in ("outdoor", "irradiance")
+        )
+        return Observation(
+            step=self.step,
+            time=time,
+            zone_temp_c=temp_c,
+            valid=np.isfinite(temp_c),
+            comfort=target_comfort(len(temp_c)),
+            weather=Weather(outdoor_temp_c=outdoor_c, ghi_w_m2=ghi_w_m2),
+        )
+
+    def _in_force_c(self, key: str, first: Round, orders: Orders) -> Floats:
+        """Ours where we hold a zone, and otherwise the building's own."""
+        values = np.full(len(self._zones), np.nan)
+        for index, zone in enumerate(self._zones):
+            if point := zone.setpoints.get(key) or zone.setpoints.get(BOTH):
+                reading = first.readings[point]
+                scale = None if first.reasons[zone.name] else reading.scale
+                values[index] = scale.to_c(orders.written[point]) if scale else reading.value
+        return values
+
+    def _hvac(self, rounds: list[Round], percent: bool) -> Floats | None:
+        """The mean over the step, of the zones whose points are all in percent, or all in units of power."""
+        values = np.full((len(rounds), len(self._zones)), np.nan)
+        for row, each in zip(values, rounds, strict=True):
+            for index, zone in enumerate(self._zones):
+                parts = [(key, each.readings[point]) for key, point in zone.meters.items()]
+                if {reading.units == PERCENT for _, reading in parts} == {percent}:
+                    row[index] = sum(
+                        reading.value if key == "hvac" else METERS[key] * abs(reading.value)
+                        for key, reading in parts
+                    )
+        return None if np.isnan(values).all() else np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)

@@ -1,0 +1,124 @@
+"""The thread that owns the network. It keeps its rounds while a model thinks, and ends by releasing."""
+
+import logging
+import queue
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any
+
+from zonepilot.core.errors import InputError
+from zonepilot.plants.bacnet.claims import Ledger, sole_commander
+from zonepilot.plants.bacnet.clock import Clock, device_time
+from zonepilot.plants.bacnet.keeper import Keeper, Orders, Round
+from zonepilot.plants.bacnet.link import Link
+from zonepilot.plants.bacnet.outputs import Outputs
+from zonepilot.plants.bacnet.readings import Reader
+from zonepilot.plants.bacnet.settings import BacnetSettings
+
+_LEAST_POLL_S = 0.2
+_MOST_ROUNDS_KEPT = 200
+_log = logging.getLogger(__name__)
+
+
+class Watch:
+    """Ctrl-C reaches only the main thread, so it never cuts a write or a release short."""
+
+    def __init__(self, settings: BacnetSettings, write: bool) -> None:
+        self._settings, self._write = settings, write
+        self._requests: queue.Queue[tuple[Orders | None, Future[list[Round]]] | None] = queue.Queue()
+        self._clock: Future[Clock] = Future()
+        self._ended: Future[None] = Future()
+        self._signals = ExitStack()
+        self._signals.enter_context(_signals_interrupt())
+        threading.Thread(target=self._run, daemon=True).start()
+
+    @property
+    def clock(self) -> Clock:
+        self._await(self._clock)
+        return self._clock.result()
+
+    def rounds(self, orders: Orders | None = None) -> list[Round]:
+        """Make one now, under new orders or the standing ones. Returns those since the last call."""
+        reply: Future[list[Round]] = Future()
+        self._requests.put((orders, reply))
+        self._await(reply)
+        return reply.result()
+
+    def sleep(self, seconds: float) -> None:
+        self._await(Future(), seconds)
+
+    def close(self) -> None:
+        self._requests.put(None)
+        with self._signals:
+            while not self._ended.done():
+                with suppress(KeyboardInterrupt):
+                    wait([self._ended])
+        self._ended.result()
+
+    def _await(self, future: Future[Any], seconds: float | None = None) -> None:
+        wait([future, self._ended], seconds, FIRST_COMPLETED)
+        if self._ended.done():
+            self._ended.result()
+
+    def _run(self) -> None:
+        try:
+            with ExitStack() as stack:
+                self._keep(stack)
+            self._ended.set_result(None)
+        except BaseException as error:
+            self._ended.set_exception(error)
+
+    def _keep(self, stack: ExitStack) -> None:
+        settings, outputs = self._settings, None
+        first, devices = settings.map.zones[0].sensor.device, {point.device for point in settings.map.outputs}
+        if self._write:
+            stack.enter_context(sole_commander(devices))
+        link, ledger = stack.enter_context(closing(Link(settings, first))), Ledger(devices)
+        if self._write:
+            outputs = Outputs(link, ledger, settings.priority)
+            stack.callback(outputs.release_all)
+        if ledger.claims and self._write:
+            _log.warning("Releasing %d point(s) that an earlier run left.", len(ledger.claims))
+        elif ledger.claims:
+            _log.warning(
+                "Another run holds %d point(s). If it has died: zonepilot bacnet release", len(ledger.claims)
+            )
+        start = device_time(link, first) if settings.speed else None
+        if settings.speed and not start:
+            raise InputError(
+                f"Nothing answers at {first}. To rehearse, start `zonepilot bacnet serve` first."
+            )
+        clock = Clock(str(settings.time_zone), start, settings.speed or 1.0)
+        keeper, orders = Keeper(settings, Reader(link, settings), outputs, clock), Orders()
+        self._clock.set_result(clock)
+        rounds: deque[Round] = deque(maxlen=_MOST_ROUNDS_KEPT)
+        while True:
+            try:
+                request = self._requests.get(timeout=max(settings.poll_s / clock.speed, _LEAST_POLL_S))
+            except queue.Empty:
+                rounds.append(keeper.round(orders))
+                continue
+            if request is None:
+                return
+            orders = request[0] or orders
+            request[1].set_result([*rounds, keeper.round(orders)])
+            rounds.clear()
+
+
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """A signal that would end the process at once acts as Ctrl-C does."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in known if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,108 @@
+"""A site checked against its devices, and one page for whoever must approve its trial. Nothing is written."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from zonepilot.control.guard.limits import SafetyLimits
+from zonepilot.core.text import one_line
+from zonepilot.core.units import SCALES
+from zonepilot.models.profiles import find_profile
+from zonepilot.plants.bacnet.claims import Ledger
+from zonepilot.plants.bacnet.clock import Clock, device_time
+from zonepilot.plants.bacnet.link import Ask, Link
+from zonepilot.plants.bacnet.points import Point
+from zonepilot.plants.bacnet.readings import Reader, Reading
+from zonepilot.plants.bacnet.settings import BOTH, COOLING, HEATING
+from zonepilot.plants.terms import load_terms
+from zonepilot.runs.live import deadline_s, missing_for_writing
+from zonepilot.runs.settings import Settings
+
+_MOST_CLOCK_ERROR_S = 900
+_LEAST_TAKEOVER_MIN = 5
+
+
+@dataclass(frozen=True)
+class Approval:
+    """`problems` are of the points, and `missing` is what `--write` would ask for."""
+
+    page: str
+    problems: list[str]
+    missing: list[str]
+
+
+def approval(settings: Settings) -> Approval:
+    site, roles = settings.bacnet, settings.bacnet.map.roles
+    zones, first = tuple(site.zones), site.map.zones[0].sensor.device
+    limits = SafetyLimits.of(settings.safety, zones)
+    load_terms(settings, zones)  # to refuse a bad comfort file now
+    commanded = [point for _, key, point in roles if key in (HEATING, COOLING, BOTH)]
+    with closing(Link(site, first)) as link:
+        readings = Reader(link, site).read(commanded)
+        names = link.read(Ask(point, "object-name") for _, _, point in roles)
+        theirs = device_time(link, first)
+    ours = Ledger(point.device for point in commanded).claims
+
+    def problem(point: Point, reading: Reading) -> str:
+        if reading.problem or point not in commanded:
+            return reading.problem
+        if reading.slots is None:
+            return "it is not commandable, so it could never be released"
+        is_taken = reading.slots[site.priority - 1] is not None and (point, site.priority) not in ours
+        return f"priority {site.priority} is in use" if is_taken else ""
+
+    problems = [
+        f"{point} ({one_line(f'{zone} {key}')}): {cause}."
+        for zone, key, point in roles
+        if (cause := problem(point, readings[point]))
+    ]
+    notes = [
+        f"{point} is commanded above priority {site.priority} now. Its zone is paused while that lasts."
+        for point in commanded
+        if readings[point].overridden
+        or any(each is not None for each in (readings[point].slots or ())[: site.priority - 1])
+    ]
+    now = Clock(str(site.time_zone)).now().replace(tzinfo=None)
+    if theirs and not site.speed and abs((theirs - now).total_seconds()) > _MOST_CLOCK_ERROR_S:
+        notes.append(
+            f"The device's clock says {theirs:%Y-%m-%d %H:%M}, and it is {now:%Y-%m-%d %H:%M} in "
+            f"{site.time_zone}."
+        )
+    missing = missing_for_writing(settings)
+    if site.until and site.until < (theirs if site.speed and theirs else now).date():
+        missing.append(f"bacnet.until, {site.until}, has passed.")
+    kind = settings.model.partition(":")[0]
+    is_served = settings.controller == "llm" and kind in ("openai", "ollama")
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["line"] = one_line
+    page = environment.from_string(
+        (files("zonepilot.runs") / "approval.jinja").read_text(encoding="utf-8")
+    ).render(
+        settings=settings,
+        site=site,
+        scale=SCALES[settings.units],
+        points=[
+            (*role, readings[role[2]], names[Ask(role[2], "object-name")], role[2] in site.map.outputs)
+            for role in roles
+        ],
+        limits=_grouped(zones, limits),
+        deadline_s=deadline_s(settings, settings.step_s),
+        takeover_min=max(_LEAST_TAKEOVER_MIN, math.ceil(4 * site.poll_s / 60)),
+        host=is_served and find_profile("ollama" if kind == "ollama" else "openai", settings.base_url).host,
+        problems=problems,
+        missing=missing,
+        notes=notes,
+    )
+    return Approval(page, problems, missing)
+
+
+def _grouped(zones: tuple[str, ...], limits: SafetyLimits) -> dict[tuple[float, ...], list[str]]:
+    groups: dict[tuple[float, ...], list[str]] = {}
+    for zone, *values in zip(
+        zones, limits.low_c, limits.high_c, limits.max_change_k, limits.dead_band_k, strict=True
+    ):
+        groups.setdefault(tuple(values), []).append(zone)
+    return groups
