@@ -7,6 +7,8 @@ from parts import DATA, assemble
 from zonepilot import load_run
 from zonepilot.control.policy import load_policy
 from zonepilot.demos.store import load_store
+from zonepilot.plants.bacnet.claims import Ledger
+from zonepilot.runs.config import load_settings
 from zonepilot.study.definition import read_study
 from zonepilot.study.record import load_study
 from zonepilot.study.statistics import read_summaries, tabulate
@@ -48,3 +50,12 @@ def test_a_demonstration_store_of_format_1():
     (demos,) = load_store(DATA / "format1/demos.npz")
     assert (len(demos), demos.site.name, demos.expert, demos.hvac_w) == (8, "Warehouse", "mpc", (8000,) * 3)
     assert demos.demonstration(0).label.startswith("mpc, Warehouse, Hot_Dry, 04-")
+
+
+def test_a_site_its_shadow_run_and_its_held_points_of_format_1(monkeypatch):
+    site = load_settings(DATA / "format1/site.toml", {}).bacnet
+    stored = load_run(DATA / "format1/shadow")
+    assert stored.settings.bacnet.map == site.map
+    assert next(stored.transitions()).release_reasons == ("shadow mode",)
+    monkeypatch.setenv("ZONEPILOT_STATE", str(DATA / "format1/state"))
+    assert Ledger([site.device]).claims == {(site.map.outputs[0], 12)}

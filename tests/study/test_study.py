@@ -161,3 +161,23 @@ def test_a_shipped_study_takes_any_model(name):
     cells = read_study(path, {}).cells(path.parent, {"model": "openai:other"})
     assert {cell.settings.model for cell in cells} == {"openai:other"}
     assert name in zonepilot("list", "studies").stdout
+
+
+def test_the_documents_study_reads_its_notes_once_and_scores_by_the_truth():
+    """The model is a mock that finds no rule, so MPC is left as untold as with no documents."""
+    folder = find_study("documents").parent / "documents"
+    study = f"""
+        settings = {{ steps = 6, building = '{folder}/Institute.toml', weather = "Mixed_Humid", start = "01-19" }}
+        variants.notes = {{ docs = '{folder}/manuals/relevant', true_comfort = '{folder}/truth.toml' }}
+        controllers.untold = {{ controller = "mpc", comfort = '{folder}/told.toml' }}
+        controllers.told = {{ controller = "mpc", comfort = '{folder}/truth.toml' }}
+        controllers.read = {{ controller = "mpc", comfort = '{folder}/told.toml', rules = true }}
+    """
+    Path("notes.toml").write_text(study)
+    with ChatServer(['{"kind": "report", "room": "unknown"}']) as server:
+        flags = ("study", "notes.toml", "--model", "openai:any", "--base-url", server.url)
+        assert printed_json(*flags, "--dry-run")["notes_to_read"] == 1
+        untold, told, read = (row["regret_per_step"] for row in printed_json(*flags)["rows"])
+        assert printed_json(*flags, "--dry-run")["runs_to_do"] == 0
+    assert len(server.requests) == 5
+    assert told < 0.02 < untold == pytest.approx(read)

@@ -11,6 +11,8 @@ from zonepilot.cli.demos import demos_app
 from zonepilot.cli.fit import fit_command
 from zonepilot.cli.list import list_command
 from zonepilot.cli.prompt import prompt_command
+from zonepilot.cli.report import report_command
+from zonepilot.cli.rules import rules_command
 from zonepilot.cli.run import run_command
 from zonepilot.cli.study import study_command
 from zonepilot.cli.terminal import Notices, say
@@ -28,11 +30,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run_command)
+app.command("report")(report_command)
 app.command("prompt")(prompt_command)
 app.command("train")(train_command)
 app.add_typer(demos_app, name="demos")
 app.command("study")(study_command)
 app.command("fit")(fit_command)
+app.command("rules")(rules_command)
 app.add_typer(bacnet_app, name="bacnet")
 app.command("list")(list_command)
 

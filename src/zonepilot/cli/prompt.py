@@ -31,6 +31,7 @@ def prompt_command(
     preset: options.Preset = None,
     template: options.Template = None,
     demos: options.Demos = None,
+    docs: options.Docs = None,
     seed: options.Seed = None,
     config: options.Config = None,
     assignments: options.Assignments = None,

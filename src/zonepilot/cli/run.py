@@ -12,6 +12,7 @@ from zonepilot.cli.options import option
 from zonepilot.cli.progress import Progress
 from zonepilot.cli.terminal import say
 from zonepilot.core.errors import InputError, RunError
+from zonepilot.core.text import printable
 
 if TYPE_CHECKING:
     from zonepilot.runs.record import Run
@@ -43,6 +44,7 @@ def run_command(
     preset: options.Preset = None,
     template: options.Template = None,
     demos: options.Demos = None,
+    docs: options.Docs = None,
     guard: Annotated[
         bool | None,
         typer.Option(
@@ -104,12 +106,20 @@ def _stored(folder: Path, flags: dict[str, Any]) -> "Run":
 
 
 def _report(run: "Run", as_json: bool) -> None:
-    from zonepilot.cli.table import print_scores
+    from zonepilot.cli.table import print_columns
+    from zonepilot.report.page import REPORT, write_report
+    from zonepilot.report.summary import remarks, score_table
 
     if as_json:
         print(json.dumps(run.summary))
     elif run.summary["steps"]:
-        print_scores(run)
+        print_columns(score_table(run), ["Controller"])
+        print(printable("\n".join([*remarks(run), f"Recorded in {run.path}"])), flush=True)
+    if run.summary["steps"]:
+        write_report([run.path], run.path / REPORT)
+        print(
+            printable(f"Report: {run.path / REPORT}"), file=sys.stderr if as_json else sys.stdout, flush=True
+        )
     for warning in run.summary["warnings"]:
         say(f"Warning: {warning}")
     if run.status != "done":

@@ -60,6 +60,10 @@ def _in_words(forecast: "Forecast") -> str:
             f"To make first: PPO policies, {forecast.policies_to_train}; "
             f"demonstration stores, {forecast.stores_to_build}."
         )
+    if forecast.notes_to_read:
+        lines.append(
+            f"Sets of notes to turn into rules first, which are not counted below: {forecast.notes_to_read}."
+        )
     cost = "an unknown price" if forecast.model_cost_usd is None else f"${forecast.model_cost_usd:,.2f}"
     lines.append(
         f"Likely use: {forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out, "
@@ -70,6 +74,7 @@ def _in_words(forecast: "Forecast") -> str:
 
 def _report(folder: Path, as_json: bool) -> int:
     from zonepilot.cli.table import print_columns
+    from zonepilot.report.page import REPORT, write_report
     from zonepilot.study import tables
     from zonepilot.study.record import load_study
     from zonepilot.study.statistics import read_summaries, tabulate
@@ -78,12 +83,15 @@ def _report(folder: Path, as_json: bool) -> int:
     summaries = read_summaries(folder, record)
     rows = tabulate(record, summaries)
     tables.write_tables(folder, record, rows, summaries)
+    write_report([folder], folder / REPORT)
     if as_json:
         result: dict[str, Any] = {"study_dir": str(folder), "rows": [tables.flat(row) for row in rows]}
         print(json.dumps(result))
     else:
         print_columns(tables.text_columns(rows), tables.NAMES)
-        print(printable(f"{tables.legend(record)}\nCSV and Markdown are in {folder}"))
+        print(
+            printable(f"{tables.legend(record)}\nCSV and Markdown are in {folder}\nReport: {folder / REPORT}")
+        )
     failed = {each.run for each in record.episodes if each.problem}
     if failed:
         say(

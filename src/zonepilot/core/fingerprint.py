@@ -26,7 +26,7 @@ def fingerprint(*values: Any) -> str:
 def code_fingerprint() -> str:
     """A hash of all in the package that can change a result, so that an upgrade or an edit shows."""
     package = Path(__file__).parents[1]
-    paths = [path for pattern in ("*.py", "*.jinja", "*.json") for path in package.rglob(pattern)]
+    paths = [path for pattern in ("*.py", "*.jinja", "*.json", "*.toml") for path in package.rglob(pattern)]
     names = sorted(path.relative_to(package).as_posix() for path in paths)
     kept = [name for name in names if not name.startswith(("cli/", "report/", "study/"))]
     return fingerprint([(package / name).read_text(encoding="utf-8") for name in kept])

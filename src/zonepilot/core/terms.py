@@ -30,6 +30,7 @@ class Rule:
     low_c: float | None = None
     high_c: float | None = None
     occupied: bool | None = None
+    only_tighten: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,11 @@ class ComfortSchedule:
         for rule in self.rules:
             where = rule.period.covers(times)[..., None] & rule.zones
             if rule.low_c is not None:
-                low_c[where], high_c[where] = rule.low_c, np.maximum(high_c[where], rule.low_c)
+                moved = where & (low_c < rule.low_c) if rule.only_tighten else where
+                low_c[moved], high_c[moved] = rule.low_c, np.maximum(high_c[moved], rule.low_c)
             if rule.high_c is not None:
-                low_c[where], high_c[where] = np.minimum(low_c[where], rule.high_c), rule.high_c
+                moved = where & (high_c > rule.high_c) if rule.only_tighten else where
+                low_c[moved], high_c[moved] = np.minimum(low_c[moved], rule.high_c), rule.high_c
             if rule.occupied is not None:
                 occupied[where] = rule.occupied
         return low_c, high_c, occupied

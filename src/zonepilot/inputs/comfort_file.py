@@ -19,6 +19,7 @@ MAX_BANDS = 5000
 class Band(Limits, When):
     zones: list[str] | None = Field(default=None, min_length=1)
     occupied: bool | None = None
+    only_tighten: bool = False
     source: str | None = None
 
     @field_validator("zones", mode="before")
@@ -52,7 +53,12 @@ def read_comfort(path: Path, zones: tuple[str, ...]) -> tuple[Rule, ...]:
         low_c, high_c = band.ends_c
         rules.append(
             Rule(
-                zones=np.isin(zones, named), period=band.period, low_c=low_c, high_c=high_c, occupied=occupied
+                zones=np.isin(zones, named),
+                period=band.period,
+                low_c=low_c,
+                high_c=high_c,
+                occupied=occupied,
+                only_tighten=band.only_tighten,
             )
         )
     low_c, high_c = file.ends_c

@@ -35,6 +35,7 @@ class Exchange:
             "prompt": [asdict(message) for message in self.prompt],
             "nearest": [each.source for each in self.examples.nearest],
             "representative": [each.source for each in self.examples.representative],
+            "passages": [asdict(each) for each in self.examples.passages],
             "dropped_examples": self.dropped,
             "calls": self.calls,
             "reason": self.answer and self.answer.reason,

@@ -16,6 +16,7 @@ from zonepilot.language import views
 from zonepilot.language.actions import Wording
 from zonepilot.language.asking import Asker, Exchange
 from zonepilot.language.dynamics import Dynamics
+from zonepilot.language.passages import Library, Passage
 from zonepilot.language.prompt import Examples, PromptGenerator, Question
 from zonepilot.language.settings import PromptSettings
 from zonepilot.physics.weather import as_row
@@ -35,6 +36,7 @@ class LanguageController:
         recall: Recall,
         representative: Sequence[Demonstration],
         own_demos: Sequence[DemoSet],
+        library: Library | None,
         fallback: Controller,
         seed: int,
     ) -> None:
@@ -45,6 +47,7 @@ class LanguageController:
         self._asker = asker
         self._interventions: list[dict[str, Any]] = []
         self._recall = recall
+        self._library = library
         self._fallback = fallback
         self._seed = seed
         self._representative = tuple(views.of_demonstration(each, wording) for each in representative)
@@ -72,10 +75,15 @@ class LanguageController:
             nearest=tuple(views.of_demonstration(each, self._wording) for each in nearest),
             representative=self._representative,  # 4: one from each K-means cluster
             history=tuple(self._buffer),  # 5: the online buffer
+            passages=self._passages(observation),
         )
         weather = as_row(state.weather)
         estimate = self._dynamics.estimate(state.zone_temp_c, weather) if self._learns else None
         return self._generator.question(observation, examples, estimate, self._interventions)  # 6: the prompt
+
+    def _passages(self, observation: Observation) -> tuple[Passage, ...]:
+        parts = self._parts
+        return self._library.find(observation, parts.passages, parts.passage_tokens) if self._library else ()
 
     def observe(self, transition: Transition) -> None:
         # 8: the loop has applied the action

@@ -13,6 +13,7 @@ from zonepilot.demos.encoders import State
 from zonepilot.language import views
 from zonepilot.language.actions import ACTION_SCALE, Wording
 from zonepilot.language.dynamics import Estimate
+from zonepilot.language.passages import Passage
 from zonepilot.language.settings import PromptSettings
 from zonepilot.language.template import Template, built_in
 from zonepilot.language.views import Moment
@@ -23,21 +24,24 @@ _REASON_CHARACTERS = 160
 
 @dataclass(frozen=True, kw_only=True)
 class Examples:
-    """`nearest` has the closest first, and `history` the oldest."""
+    """`nearest` and `passages` have the closest first, and `history` the oldest."""
 
     nearest: tuple[Moment, ...] = ()
     representative: tuple[Moment, ...] = ()
     history: tuple[Moment, ...] = ()
+    passages: tuple[Passage, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.nearest) + len(self.representative) + len(self.history)
+        return len(self.nearest) + len(self.representative) + len(self.history) + len(self.passages)
 
     def without_least_useful(self) -> Self:
-        """Representatives go first, then old history, then far neighbours; the nearest goes last."""
+        """Representatives go first, then old history, far neighbours and passages; the nearest goes last."""
         if self.representative:
             return replace(self, representative=self.representative[:-1])
         if len(self.history) > 1 or (self.history and len(self.nearest) <= 1):
             return replace(self, history=self.history[1:])
+        if self.passages and len(self.nearest) <= 1:
+            return replace(self, passages=self.passages[:-1])
         return replace(self, nearest=self.nearest[:-1])
 
 
@@ -144,6 +148,7 @@ def state_text(state: State) -> str:
         "nearest": (),
         "representative": (),
         "history": (),
+        "passages": (),
         "forecast": (),
         "dynamics": None,
         "coming": None,

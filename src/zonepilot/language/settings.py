@@ -22,10 +22,14 @@ class PromptSettings(Section):
     """How many past steps the online buffer holds and shows."""
     hindsight: int | None = Field(default=None, ge=0, le=10_000)
     """How many past steps may stand among the nearest, each with the action that would have been right."""
+    passages: int = Field(default=4, ge=0, le=100)
+    """The most passages of the documents to show."""
+    passage_tokens: int = Field(default=250, ge=1)
+    """The most tokens that they may take together."""
     meta: bool | None = None
     """Say the model's role, the building, the city and the climate."""
     names: bool | None = None
-    """List the rooms by name. Unset, for a building of your own."""
+    """List the rooms by name. Unset, for a building of your own, or with documents."""
     instructions: bool | None = None
     """Give the rules."""
     state: bool | None = None
@@ -51,7 +55,7 @@ class PromptSettings(Section):
     encoder: str | None = None
     """`numeric`, `sentence`, `use` (the Universal Sentence Encoder's kin), or `MODULE:CLASS`."""
     sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """The sentence encoder's sentence-transformers name or folder."""
+    """The sentence-transformers name or folder, for the sentence encoder and for documents."""
 
     @field_validator("encoder")
     @classmethod
@@ -106,4 +110,6 @@ class LanguageSettings(Section):
     """`informed`, our best prompt, or `paper`."""
     template: Path | None = None
     """A prompt template to use in place of the preset's."""
+    docs: Path | None = None
+    """A folder of Markdown, text and PDF files, whose passages join the prompt."""
     prompt: PromptSettings = PromptSettings()

@@ -36,7 +36,8 @@ class JsonSchema:
 class ChatRequest:
     """`draft` is a guess at the reply, which may speed a model up and never changes its answer.
 
-    `seed` is for back ends that sample in process.
+    `seed` is for back ends that sample in process. `recurring` is how many of the first messages the next
+    request will have too, where that is more than the system message.
     """
 
     messages: tuple[Message, ...]
@@ -44,6 +45,7 @@ class ChatRequest:
     draft: str | None = None
     timeout_s: float | None = None
     seed: int = 0
+    recurring: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

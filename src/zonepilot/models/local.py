@@ -66,15 +66,14 @@ class LocalModel:
     def complete(self, request: ChatRequest) -> ChatReply:
         decoder = self._decoder
         prompt = self._tokens(request.messages)
-        # Only a system message is expected to stay the same from step to step.
-        system = [message for message in request.messages[:1] if message.role == "system"]
-        opening = self._tokens([*system, Message(role="user", content="")])
+        recurring = request.messages[: request.recurring or request.messages[0].role == "system"]
+        opening = self._tokens([*recurring, Message(role="user", content="")])
         fixed = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(prompt, opening, strict=False))))
         room = (self.context_tokens or 2**20) - len(prompt)
         reply, whole = decoder.decode(
             prompt,
             grammar(request.shape),
-            fixed=fixed if system else 0,
+            fixed=fixed if recurring else 0,
             draft=request.draft,
             pick=_picker(self._settings.temperature, request.seed),
             max_tokens=min(self._settings.max_tokens or room, room),

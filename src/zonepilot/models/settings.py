@@ -9,6 +9,7 @@ from zonepilot.core.names import suggest
 from zonepilot.core.section import Section
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+READING_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"  # the smaller ones cannot read notes
 _SERVER_KINDS = ("openai", "ollama")
 _KINDS = ("hf", *_SERVER_KINDS)
 _FORMS = "hf:NAME, openai:NAME, ollama:NAME or manual"

@@ -48,6 +48,8 @@ class ScenarioSettings(Section):
     """Zones start within this many kelvins of the target, drawn from the seed."""
     comfort: Path | None = None
     """A comfort file: bands by zone and schedule. Unset, 22 °C at all times."""
+    true_comfort: Path | None = None
+    """A comfort file that scores the run and makes its optimum, and that no controller is told."""
     tariff: Path | None = None
     """A tariff file: the price and the carbon of a kWh, by schedule."""
     objective: Literal["energy", "cost"] = "energy"

@@ -30,9 +30,12 @@ def load_terms(settings: ScenarioSettings, zones: tuple[str, ...], gains: tuple[
     tariff = read_tariff(settings.tariff) if settings.tariff else Tariff()
     if settings.objective == "cost" and not (tariff.price and tariff.price.mean):
         raise InputError("--objective cost needs --tariff FILE, with a price_per_kwh above zero.")
-    told = read_comfort(settings.comfort, zones) if settings.comfort else ()
+    told, truth = (
+        read_comfort(path, zones) if path else () for path in (settings.comfort, settings.true_comfort)
+    )
     return Terms(
         comfort=ComfortSchedule(len(zones), (*presence, *told)),
+        true_comfort=ComfortSchedule(len(zones), (*presence, *truth)) if truth else None,
         tariff=tariff,
         minimise_cost=settings.objective == "cost",
     )

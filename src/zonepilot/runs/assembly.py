@@ -29,11 +29,12 @@ from zonepilot.inputs.comfort_file import read_comfort
 from zonepilot.language.actions import Setpoints, Valves
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
+from zonepilot.language.passages import Library
 from zonepilot.language.prompt import PromptGenerator, state_text
 from zonepilot.language.settings import USE_MODEL
 from zonepilot.language.template import Template, built_in
 from zonepilot.models.backends import Backend, open_model
-from zonepilot.models.chat import ChatModel
+from zonepilot.models.chat import ChatModel, Message
 from zonepilot.models.embedding import Embedder
 from zonepilot.physics.calendar import day_of_year, step_times
 from zonepilot.physics.weather import made_up_year
@@ -154,9 +155,24 @@ class Assembly(Stage):
             own_demos=[each for each in self._demos if self._is_this_building(each)]
             if parts.dynamics and valves
             else [],
+            library=self._library(),
             fallback=self._stand_in(),
             seed=settings.seed,
         )
+
+    def _library(self) -> Library | None:
+        settings, model = self.settings, self.model
+        if settings.docs is None:
+            return None
+        if "passages" not in self._template.source:
+            raise InputError(f"{settings.template} never shows `passages`, so --docs would do nothing.")
+
+        def count_tokens(text: str) -> int:
+            whole, frame = (model.count_tokens([Message(role="user", content=each)]) for each in (text, ""))
+            return whole - frame
+
+        embed = Embedder(settings.prompt.sentence_model).embed
+        return Library(settings.docs, self.site, self.start.date(), embed, count_tokens)
 
     @property
     def model(self) -> ChatModel:

@@ -89,6 +89,10 @@ class Execution:
             raise InputError("A model was given, but only the controller llm uses one.")
         if self._settings.policy and self._settings.controller != "ppo":
             raise InputError("--policy goes with --controller ppo.")
+        if self._settings.docs and (controller is not None or self._settings.controller != "llm"):
+            raise InputError(
+                "Only the controller llm reads --docs. `zonepilot rules` turns them into bands for any."
+            )
         self._controller, self._plant, self._model = controller, plant, model
         self._on_start, self._on_step = on_start, on_step
         self._closing = ExitStack()

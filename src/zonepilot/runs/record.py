@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
@@ -13,6 +14,9 @@ from zonepilot.core.observation import Site
 from zonepilot.runs.scores import Tally
 from zonepilot.runs.settings import Settings
 from zonepilot.runs.step_lines import from_line
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMAT = 1
 HEADER, STEPS, COMPARISON = "run.json", "steps.jsonl", "comparison.npz"
@@ -49,6 +53,12 @@ class Run:
         """Every recorded step, read from disk one at a time."""
         return read_steps(self.path)
 
+    def to_pandas(self) -> "DataFrame":
+        """A row a step, in SI. A zone's figures are in columns such as `zone_temp_c.NAME`."""
+        from zonepilot.runs.step_table import step_table
+
+        return step_table(self.site, self.transitions())
+
 
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run's folder, finished or not."""
@@ -70,13 +80,13 @@ def read_header(folder: Path) -> dict[str, Any]:
     return header
 
 
-def read_steps(folder: Path) -> Iterator[Transition]:
+def read_steps(folder: Path, skipped: int = 0) -> Iterator[Transition]:
     """A last line with no end was cut off as it was written, and is not a step."""
     path = folder / STEPS
     if not path.exists():
         raise InputError(f"{path} is missing.")
     with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
+        for number, line in islice(enumerate(lines, 1), skipped, None):
             if not line.endswith(b"\n"):
                 return
             try:

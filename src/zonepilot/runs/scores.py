@@ -117,3 +117,11 @@ def model_exchange(transition: Transition) -> dict[str, Any] | None:
     """The language controller's trace. A user's controller may put anything in its own."""
     trace = transition.decision.trace
     return trace if {"calls", "copied", "dropped_examples"} <= trace.keys() else None
+
+
+def spent(transition: Transition, key: str) -> float:
+    """One figure of `Usage`, over the step's calls. NaN where it is unknown."""
+    parts = [
+        call["usage"][key] for call in (model_exchange(transition) or {}).get("calls", ()) if "usage" in call
+    ]
+    return sum(parts) if parts and None not in parts else np.nan

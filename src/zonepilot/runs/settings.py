@@ -27,6 +27,8 @@ PATH_KEYS = (
     "tariff",
     "thermal_model",
     "present_schedule",
+    "true_comfort",
+    "docs",
     "template",
     "demos",
     "policy",
@@ -84,7 +86,9 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
 def resolved(settings: Settings, *, own_model: bool = False) -> Settings:
     """With the preset spelt out and paths absolute, so that they mean the same later and elsewhere."""
     strong = own_model or settings.model.startswith(("openai:", "ollama:"))
-    named = settings.building not in building_names() or settings.plant == "bacnet"
+    named = (
+        settings.building not in building_names() or settings.plant == "bacnet" or settings.docs is not None
+    )
     prompt = settings.prompt.resolved(settings.preset, strong, named)
     values = settings.model_dump() | {"prompt": prompt.model_dump()}
     if settings.plant == "bacnet" and "steps" not in settings.model_fields_set:

@@ -26,6 +26,7 @@ class Forecast:
     runs_to_do: int
     policies_to_train: int
     stores_to_build: int
+    notes_to_read: int
     prompt_tokens: int
     completion_tokens: int
     model_cost_usd: float | None
@@ -61,6 +62,7 @@ class Conductor:
             runs_to_do=len(left),
             policies_to_train=self._provisions.policies_to_train,
             stores_to_build=self._provisions.stores_to_build,
+            notes_to_read=len(self._provisions.readers),
             prompt_tokens=sum(step.prompt_tokens * steps for step, steps in left),
             completion_tokens=sum(step.completion_tokens * steps for step, steps in left),
             model_cost_usd=None if unpriced else sum(step.usd * steps for step, steps in left),
@@ -73,6 +75,11 @@ class Conductor:
             raise InputError(
                 "--max-cost needs every model's price. "
                 "Set chat.prompt_usd_per_million and chat.completion_usd_per_million."
+            )
+        if max_cost is not None and any(not model.startswith("hf:") for model in self._provisions.readers):
+            raise InputError(
+                "--max-cost cannot bound the reading of notes. Run `zonepilot rules`, and give its file as "
+                "comfort."
             )
         place: Place = Cluster(cluster) if cluster else Here(self._module_folders)
         with closing(place):

@@ -102,6 +102,9 @@ class Study(Section):
             if start is not None and "start" in values:
                 raise InputError(f"{names}: set start or starts, not both.")
             values |= {"seed": seed} | ({} if start is None else {"start": start})
+            uses_rules = values.pop("rules", False)
+            if not isinstance(uses_rules, bool):
+                raise InputError(f"{names}: rules is true or false, and the notes are named by docs.")
             uses_database = self.database is not None and "demos" not in values
             try:
                 settings = Settings.checked(values | ({"demos": "database"} if uses_database else {}))
@@ -110,23 +113,24 @@ class Study(Section):
             place = (scenario, controller, variant, settings.start, seed)
             if place in cells:
                 raise InputError("A start or a seed is listed twice, which would count one episode twice.")
-            cells[place] = Cell(scenario, controller, variant, settings, uses_database)
+            cells[place] = Cell(scenario, controller, variant, settings, uses_database, uses_rules)
         return list(cells.values())
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One episode of one controller. Where it `uses_database`, its `demos` is yet to be filled in."""
+    """One episode of one controller. Its `demos` or its `comfort` may be yet to be filled in."""
 
     scenario: str
     controller: str
     variant: str
     settings: Settings
     uses_database: bool
+    uses_rules: bool
 
 
 def shipped_names() -> list[str]:
-    return sorted(each.name.removesuffix(".toml") for each in _SHIPPED.iterdir())
+    return sorted(each.name.removesuffix(".toml") for each in _SHIPPED.iterdir() if each.is_file())
 
 
 def find_study(name: str) -> Path:

@@ -50,6 +50,8 @@ def _measure(settings: Settings) -> StepEstimate:
     changes: dict[str, object] = {"prompt": settings.prompt.model_copy(update={"encoder": "numeric"})}
     if settings.demos == "auto" or not (settings.demos in DEMO_WORDS or Path(settings.demos).exists()):
         changes |= {"demos": "auto", "demo_count": _STAND_IN_DEMOS}
+    if settings.comfort and not settings.comfort.exists():  # rules that are yet to be read
+        changes |= {"comfort": None}
     assembly = Assembly(settings.model_copy(update=changes))
     with closing(assembly.plant):
         exchange = preview(assembly, min(settings.steps // 2, _MOST_STEPS_BEFORE))

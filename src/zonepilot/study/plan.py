@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from zonepilot.control.policy import DESCRIPTION, WEIGHTS
 from zonepilot.core.errors import InputError
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
 from zonepilot.core.text import one_line
-from zonepilot.models.backends import open_model
+from zonepilot.inputs.documents import document_paths
 from zonepilot.runs import plugins
 from zonepilot.runs.settings import PATH_KEYS, Settings, names_a_path, without_unused
 from zonepilot.study.definition import Cell
@@ -40,7 +41,7 @@ class Planner:
     def __init__(self, provisions: Provisions, estimator: Estimator) -> None:
         self._provisions, self._estimator = provisions, estimator
         self._jobs: dict[str, Job] = {}
-        self._digest, self._weights = cache(self._file_digest), cache(self._model_version)
+        self._digest = cache(self._file_digest)
         self._modules = cache(plugins.local_modules)
 
     def job(self, cell: Cell) -> Job:
@@ -52,7 +53,7 @@ class Planner:
         try:
             files = self._files(settings)
             digests = [(place, self._digest(path)) for place, path in sorted(files.items())]
-            weights = self._weights(settings.model) if settings.controller == "llm" else None
+            weights = self._provisions.weights(settings.model) if settings.controller == "llm" else None
             key = fingerprint(known_by, digests, weights)[:20]
             job = Job(key, name, settings, files, self._estimator.step(settings))
         except InputError as error:
@@ -62,7 +63,9 @@ class Planner:
     def _files(self, settings: Settings) -> dict[str, Path]:
         files: dict[str, Path] = {}
         for key, path in _paths(settings).items():
-            inside = (DESCRIPTION, WEIGHTS) if key == "policy" else ("",)
+            inside: Sequence[str | Path] = (DESCRIPTION, WEIGHTS) if key == "policy" else ("",)
+            if key == "docs":
+                inside = [each.relative_to(path) for each in document_paths(path)]
             files |= {(_place(key, path) / name).as_posix(): path / name for name in inside}
         for name in (settings.controller, settings.prompt.encoder or ""):
             files |= self._modules(name) if ":" in name else {}
@@ -77,11 +80,6 @@ class Planner:
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
-    def _model_version(self, model: str) -> str | None:
-        if model == "manual":
-            raise InputError("A study cannot use the manual model: its runs have no terminal.")
-        return open_model(Settings(model=model)).version if model.startswith("hf:") else None
-
 
 def portable(settings: Settings, root: Path) -> dict[str, Any]:
     """The settings, for a job whose files have been laid out under `root`."""
@@ -90,8 +88,8 @@ def portable(settings: Settings, root: Path) -> dict[str, Any]:
 
 
 def _place(key: str, path: Path) -> Path:
-    """A building and its weather go by their files' names."""
-    return Path(_INPUTS, key, path.name if key in ("building", "weather") else "")
+    """A building, its weather and its documents go by their files' names."""
+    return Path(_INPUTS, key, path.name if key in ("building", "weather", "docs") else "")
 
 
 def _paths(settings: Settings) -> dict[str, Path]:

@@ -1,19 +1,39 @@
-"""The policies and the database that a study needs: made once, on this machine, and cached."""
+"""The policies, database and rules that a study needs: made once, on this machine, and cached."""
 
+import logging
+from datetime import date
+from functools import cache
 from pathlib import Path
 
 from zonepilot.control.policy import DESCRIPTION, WEIGHTS
-from zonepilot.core.files import cache_dir
+from zonepilot.core.errors import InputError
+from zonepilot.core.files import cache_dir, write_atomically
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
 from zonepilot.demos.store import save_store
 from zonepilot.experts.database import build_database, scenarios_of
 from zonepilot.experts.settings import TrainingSettings
 from zonepilot.experts.training import cached_folder, cached_policy, is_finished
+from zonepilot.inputs.documents import document_paths
+from zonepilot.models.backends import open_model
+from zonepilot.physics.calendar import parse_start
 from zonepilot.plants.settings import ScenarioSettings
-from zonepilot.runs.settings import USE_DEMOS, Settings
+from zonepilot.runs.rules import make_rules
+from zonepilot.runs.settings import USE_DEMOS, Settings, resolved
 from zonepilot.study.definition import Cell, Study
 
 _EPISODE_KEYS = {"start", "steps", "start_spread_k"}
+_log = logging.getLogger(__name__)
+
+
+def model_version(model: str) -> str | None:
+    if model == "manual":
+        raise InputError("A study cannot use the manual model: its runs have no terminal.")
+    return open_model(Settings(model=model)).version if model.startswith("hf:") else None
+
+
+def _notes_day(settings: Settings) -> date:
+    """A study's notes are taken to be from the start of its year, so that one reading serves all its days."""
+    return parse_start(settings.start).date().replace(month=1, day=1)
 
 
 class Provisions:
@@ -21,10 +41,14 @@ class Provisions:
         self._study = study
         self._policies: dict[TrainingSettings, Path] = {}
         self._stores: dict[tuple[tuple[TrainingSettings, ...], int | None], Path] = {}
+        self.weights = cache(model_version)
+        self._rules: dict[Path, Settings] = {}
 
     def filled(self, cell: Cell) -> Settings:
         """The cell's settings, with the paths at which what it needs will be."""
         settings = cell.settings
+        if cell.uses_rules and settings.docs:
+            settings = settings.model_copy(update={"comfort": self._rules_file(settings), "docs": None})
         if settings.controller == "ppo" and settings.policy is None:
             return settings.model_copy(update={"policy": self._policy(self._training(settings))})
         if cell.uses_database and settings.controller in USE_DEMOS:
@@ -39,18 +63,44 @@ class Provisions:
     def stores_to_build(self) -> int:
         return sum(not path.exists() for path in set(self._stores.values()))
 
+    @property
+    def readers(self) -> list[str]:
+        """The model for each set of notes that is yet to be read."""
+        return [settings.model for path, settings in self._rules.items() if not path.exists()]
+
     def awaits(self, path: Path) -> bool:
         if path.name in (DESCRIPTION, WEIGHTS) and path.parent in self._policies.values():
             return not is_finished(path.parent)
-        return path in self._stores.values() and not path.exists()
+        return (path in self._stores.values() or path in self._rules) and not path.exists()
 
     def make(self) -> None:
+        for path, settings in self._rules.items():
+            if settings.docs and not path.exists():
+                _log.info("%s turns %s into rules, in %s", settings.model, settings.docs.name, path)
+                write_atomically(
+                    path,
+                    make_rules(settings, settings.docs, _notes_day(settings), _log.debug).content.encode(),
+                )
         for training in self._policies:
             cached_policy(training)
         for (scenarios, horizon), path in self._stores.items():
             assert self._study.database is not None
             if not path.exists():
                 save_store(path, build_database(self._study.database, list(scenarios), horizon))
+
+    def _rules_file(self, settings: Settings) -> Path:
+        settings = resolved(settings)
+        assert settings.docs is not None
+        read = [*document_paths(settings.docs), settings.comfort, Path(settings.building)]
+        given = settings.model_dump_json(
+            include={"plant", "building", "model", "base_url", "chat", "safety", "units"}
+        )
+        contents = [path.read_bytes() for path in read if path and path.is_file()]
+        weights = self.weights(settings.model)
+        name = fingerprint(code_fingerprint(), given, contents, weights, _notes_day(settings))
+        path = cache_dir() / f"rules-{name[:20]}.toml"
+        self._rules[path] = settings
+        return path
 
     def _training(self, settings: Settings) -> TrainingSettings:
         """Without the run's noise, which the policy is then not trained for."""

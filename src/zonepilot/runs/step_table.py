@@ -1,0 +1,51 @@
+"""A run's steps as a table, a row a step."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zonepilot.core.decision import ACTION_FIELDS, Transition
+from zonepilot.core.observation import Site, usable_temp_c
+from zonepilot.runs.scores import model_exchange, spent
+
+_MEASURED = ("reward", "energy_kwh", "gas_kwh", "energy_cost", "carbon_kg", "decision_s")
+
+
+def step_table(site: Site, steps: Iterable[Transition]) -> pd.DataFrame:
+    rows, zone_rows, keys = [], [], list[str]()
+    for step in steps:
+        by_zone = zone_figures(site, step)
+        rows.append(_row(step))
+        zone_rows.append(np.concatenate(list(by_zone.values())))
+        keys = keys or list(by_zone)
+    names = [f"{key}.{zone}" for key in keys for zone in site.zones]
+    return pd.concat([pd.DataFrame(rows), pd.DataFrame(zone_rows, columns=names)], axis=1)
+
+
+def zone_figures(site: Site, step: Transition) -> dict[str, Any]:
+    """The band is the one that scored the step."""
+    fields, actuation = ACTION_FIELDS[site.actuation], site.actuation
+    return {
+        "zone_temp_c": usable_temp_c(step.observation),
+        "next_zone_temp_c": usable_temp_c(step.next_observation),
+        "low_c": step.comfort.low_c,
+        "high_c": step.comfort.high_c,
+        **dict(zip(fields, step.applied.rows(actuation), strict=True)),
+        **{f"proposed_{key}": row for key, row in zip(fields, step.proposed.rows(actuation), strict=True)},
+    }
+
+
+def _row(step: Transition) -> dict[str, Any]:
+    calls = (model_exchange(step) or {}).get("calls") or [{}]
+    return {
+        "step": step.observation.step,
+        "time": step.observation.time.replace(tzinfo=None),
+        **{key: np.nan if value is None else value for key, value in vars(step.observation.weather).items()},
+        **{key: np.nan if (value := getattr(step, key)) is None else value for key in _MEASURED},
+        **{key: spent(step, key) for key in ("prompt_tokens", "completion_tokens", "cost_usd")},
+        "source": step.decision.source,
+        "reason": "; ".join(dict.fromkeys(filter(None, step.decision.reasons))),
+        "reply": calls[-1].get("reply", ""),
+    }

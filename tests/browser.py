@@ -1,0 +1,44 @@
+"""A report in headless Chromium."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = os.environ.get("CHROMIUM") or next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
+        )
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def opened(browser, path, **options):
+    """On a laptop's screen, offline. Any error, warning, dialog or request fails."""
+    page, problems = (
+        browser.new_page(**{"viewport": {"width": 1366, "height": 768}, "offline": True, **options}),
+        [],
+    )
+    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("dialog", lambda dialog: (problems.append("a dialog"), dialog.dismiss()))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("file:", "data:", "blob:")) or problems.append(request.url),
+    )
+    page.goto(Path(path).absolute().as_uri())
+    assert not problems, problems
+    page.wait_for_selector("body[data-ready]")
+    yield page
+    page.close()
+    assert not problems, problems

@@ -1,0 +1,156 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from bad_answers import BadModel, guarded
+from browser import CHROMIUM, chromium, opened
+from command import refusal, zonepilot
+from parts import DATA, GOOD, Cabin, ScriptedModel, quick, written
+
+from zonepilot import load_run, run
+from zonepilot.report.page import write_report
+
+HOSTILE = "=1+1</script><img src=x onerror=alert(1)><a href='https://x.invalid'>{{ 7 * 7 }}\x1b[31m"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed.")
+    with chromium() as running:
+        yield running
+
+
+def page_of(browser, *folders, **options):
+    write_report([Path(each) for each in folders], Path("report.html"))
+    return opened(browser, "report.html", **options)
+
+
+def shows_step(page, number):
+    page.wait_for_selector(f"#step-title:has-text('Step {number} of')")
+
+
+def hostile_run():
+    building = written(
+        "odd.toml", f"[zones.{json.dumps(HOSTILE[:-5])}]\nfloor_m2 = 20\n[zones.plain]\nfloor_m2 = 9\n"
+    )
+    reply = HOSTILE + json.dumps({"reason": HOSTILE, "actions": [1, 2]})
+    return run(quick(building=building, demos="none", out="odd"), model=ScriptedModel([reply]))
+
+
+def test_a_click_and_the_arrow_keys_show_the_exact_prompt_and_reply(browser):
+    model = ScriptedModel([GOOD] * 6 + ["Actions: [1, 2, 3, 4, 5, 6]", GOOD])
+    done = run(quick(steps=12, compare=True, prompt={"reason": False}), model=model)
+    with page_of(browser, done.path) as page:
+        assert f"{done.summary['regret_per_step']:.4f}" in page.inner_text(".tiles")
+        assert "optimum" in page.inner_text(".own-first")
+        area = page.locator("#timeline .nsewdrag").first.bounding_box()
+        page.mouse.click(area["x"] + area["width"] * 5.8 / 12, area["y"] + 50, delay=100)
+        shows_step(page, 6)
+        page.keyboard.press("ArrowRight")
+        shows_step(page, 7)
+        assert page.locator("pre.message").all_text_contents() == [
+            each.content for each in model.requests[6].messages
+        ]
+        assert page.inner_text("pre.reply") == "Actions: [1, 2, 3, 4, 5, 6]"
+        assert "nearest:" in page.inner_text("#step")
+        page.click("#before")
+        shows_step(page, 6)
+        regret = page.evaluate("timeline(DATA[0], -1)[0].find((trace) => trace.name === 'llm').y.at(-1)")
+        assert regret == pytest.approx(12 * done.summary["regret_per_step"], abs=1e-4)
+
+
+def test_the_guards_interventions_are_marked_with_their_reasons(browser):
+    done = run(guarded(steps=3, demos="none", compare=False, units="ip"), model=BadModel("full heat"))
+    with page_of(browser, done.path) as page:
+        assert "The guard stepped in: " in page.inner_text("#step")
+        assert "71.6" in page.inner_text("#step table")
+        assert {"guard", "°F"} <= set(page.locator("#timeline text").all_text_contents())
+
+
+def test_names_and_replies_stay_text_in_the_page(browser):
+    with page_of(browser, hostile_run().path) as page:
+        page.select_option("#zone", "0")
+        assert page.text_content("pre.reply").startswith(HOSTILE)
+        assert HOSTILE[:-5] in page.text_content("#step table")
+        assert not page.locator("img, a").count()
+
+
+def test_names_and_replies_stay_text_in_the_csv():
+    hostile_run()
+    assert zonepilot("report", "odd", "--csv", "steps.csv").returncode == 0
+    with Path("steps.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 4
+    assert rows[0]["reply"].startswith("'=1+1")
+    assert "\x1b" not in rows[0]["reason"]
+    assert float(rows[0]["valve.plain"]) == 0.02
+
+
+def test_the_steps_load_as_a_table():
+    done = run(quick(controller="pi"))
+    table = load_run(done.path).to_pandas()
+    assert table["reward"].mean() == pytest.approx(done.summary["reward_per_step"])
+    assert table["next_zone_temp_c.ATTIC"][:3].tolist() == table["zone_temp_c.ATTIC"][1:].tolist()
+    assert table["time"].dt.hour.tolist() == [0, 1, 2, 3]
+
+
+def test_runs_stand_side_by_side_even_unfinished_or_unlike(browser):
+    run(quick(controller="pi", compare=True, out="pi"))
+    run(quick(controller="schedule", out="cabin"), plant=Cabin("setpoint", blind_at=2))
+    for name, kept in (("going", 2.5), ("begun", 0)):
+        folder = run(quick(controller="off", out=name)).path
+        header, steps = json.loads((folder / "run.json").read_text()), (folder / "steps.jsonl").read_bytes()
+        (folder / "run.json").write_text(json.dumps(header | {"status": "running", "summary": None}))
+        (folder / "steps.jsonl").write_bytes(steps[: int(len(steps) * kept / 4)])
+    with page_of(browser, "pi", "cabin", "going", "begun", DATA / "format1/run") as page:
+        assert "not of one episode" in page.inner_text("body")
+        for name, words in (
+            ("cabin", "Step 1 of 4"),
+            ("going", "Step 1 of 2"),
+            ("begun", "No step has ended yet"),
+        ):
+            page.click(f"nav button:text-is('{name}')")
+            page.wait_for_selector(f":text('{words}'):visible")
+
+
+def test_a_shadow_run_shows_proposals_beside_the_buildings_own(browser):
+    with page_of(browser, DATA / "format1/shadow") as page:
+        assert {"Building's heating", "Proposed heating"} <= set(
+            page.locator("#timeline text").all_text_contents()
+        )
+        assert "would have stepped in" in page.inner_text("#step")
+        assert "18.0\u201327.0" in page.inner_text("#step table")
+
+
+def test_a_large_building_gets_a_heat_map_and_no_tangle_of_lines(browser):
+    with page_of(browser, run(quick(building="OutPatientHealthCare", controller="off")).path) as page:
+        assert (
+            page.evaluate("byId('timeline').data.find((trace) => trace.type === 'heatmap').z.length") == 118
+        )
+        assert page.evaluate("byId('timeline').data.length") < 15
+
+
+def test_a_study_shows_differences_and_a_grid(browser):
+    written(
+        "small.toml",
+        'controllers = ["pi", "off"]\nseeds = [0, 1]\nsettings = { steps = 2, demos = "none" }\n',
+    )
+    assert "Report: " in zonepilot("study", "small.toml").stdout
+    (_, row) = csv.DictReader(Path("studies/small/results.csv").read_text(encoding="utf-8-sig").splitlines())
+    with opened(browser, "studies/small/report.html") as page:
+        assert page.locator("#differences .errorbar").count() == 1
+        assert f"{float(row['regret_per_step']):.4f}" in page.locator("#grid text").all_text_contents()
+
+
+def test_a_run_writes_its_report_and_only_a_report_is_written_over():
+    path = (
+        zonepilot("run", "--controller", "off", "--steps", "2", "--out", "run")
+        .stdout.split("Report: ")[1]
+        .strip()
+    )
+    assert Path(path).is_file()
+    assert zonepilot("report", "run").returncode == 0
+    assert "is not a report" in refusal("report", "run", "--out", "run/run.json")
+    assert "not a run's folder" in refusal("report", ".")
