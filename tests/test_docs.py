@@ -1,9 +1,13 @@
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
 
+from zonepilot import Settings
+from zonepilot.cli.app import app
 from zonepilot.inputs.building_file import read_building
 from zonepilot.inputs.comfort_file import ComfortFile
 from zonepilot.inputs.tariff_file import read_tariff
@@ -33,6 +37,20 @@ def test_python_examples_run(code, capsys):
     assert bool(capsys.readouterr().out) == ("print(" in code)
 
 
+@pytest.mark.parametrize("code", blocks("sh"))
+def test_shell_examples_use_real_commands_flags_and_names(code):
+    for line in code.splitlines():
+        program, *words = shlex.split(line, comments=True)
+        command = typer.main.get_command(app)
+        while program == "zonepilot" and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert program in ("zonepilot", "make", "source")
+        flags = command.make_context(program, words).params if program == "zonepilot" else {}
+        for key in flags.keys() & {"building", "weather", "controller", "model", "preset", "plant", "start"}:
+            for value in filter(None, [flags[key]] if isinstance(flags[key], str | None) else flags[key]):
+                assert Settings(**{key: value})
+
+
 READERS = {
     "building": read_building,
     "comfort": ComfortFile.read,
@@ -54,7 +72,7 @@ def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(
         r"\]\((?!https:)([^)#]*)(#([^)]+))?\)", page.read_text(encoding="utf-8")
     ):
-        text = (page.parent / target if target else page).read_text(encoding="utf-8")
+        text = (page.parent / target if target else page).read_text(encoding="utf-8", errors="replace")
         headings = [
             re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
             for title in re.findall("^#+ (.*)", text, re.M)

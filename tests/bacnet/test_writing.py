@@ -6,7 +6,12 @@ from datetime import date
 import pytest
 from bacpypes3.apdu import SimpleAckPDU
 from bacpypes3.basetypes import PriorityValue
+from bacpypes3.comm import bind
 from bacpypes3.errors import ExecutionError, SegmentationNotSupported, UnrecognizedService
+from bacpypes3.ipv4.link import NormalLinkLayer
+from bacpypes3.netservice import NetworkServiceAccessPoint, NetworkServiceElement
+from bacpypes3.pdu import IPv4Address, LocalStation
+from bacpypes3.vlan import VirtualNetwork, VirtualNode
 from bad_answers import BadModel
 from command import wait_until
 from parts import ScriptedModel
@@ -14,6 +19,7 @@ from rehearsed import ZONES
 
 from zonepilot import Action, Settings, load_run, run
 from zonepilot.plants.bacnet.plant import Bacnet
+from zonepilot.plants.bacnet.stack import bound_socket
 
 CORE, OTHER = ZONES
 BOTH = set(ZONES)
@@ -226,4 +232,30 @@ def test_an_error_in_the_run_releases(site, monkeypatch):
     monkeypatch.setattr("zonepilot.runs.recorder.Recorder.add", fail)
     with pytest.raises(OSError, match="No space"):
         device.trial(2)
+    assert not device.slots()
+
+
+def test_a_zone_behind_a_router_is_reached_with_no_broadcast(site):
+    device = site()
+
+    def route():
+        """The same device, as station 5 of a network behind a router of its own."""
+        VirtualNetwork(name := f"behind {device.server.address}")
+        router, endpoint = NetworkServiceAccessPoint(), bound_socket("127.0.0.1", 0)
+        address = IPv4Address("{}/32:{}".format(*endpoint.getsockname()))
+        element = NetworkServiceElement()
+        element._startup_disabled = True
+        bind(element, router)
+        router.bind(layer := NormalLinkLayer(address, bind_socket=endpoint), 1, address)
+        router.bind(VirtualNode(LocalStation(1), name), 2001, LocalStation(1))
+        nsap = device.server.application.nsap
+        nsap.adapters.clear()
+        nsap.local_adapter = None
+        nsap.bind(VirtualNode(LocalStation(5), name), None, LocalStation(5))
+        return layer, "{}:{}".format(*endpoint.getsockname())
+
+    layer, address = device.server.call(route)
+    _, seen = device.trial(2, bacnet={"device": "2001:5", "routers": {2001: address}})
+    device.server.call(layer.close)
+    assert held(seen) == [BOTH]
     assert not device.slots()

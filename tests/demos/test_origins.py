@@ -62,7 +62,7 @@ def test_hindsight_alone_learns_to_control():
 def test_a_step_in_hindsight_does_not_depend_on_the_present_state():
     model = ScriptedModel([GOOD])
     done = run(quick(demos="none", steps=3), model=model)
-    recall = assemble(demos="none")._recall(10)
+    recall = assemble(demos="none")._demos.recall(10)
     for step in done.transitions():
         recall.add(step)
     cold, hot = (

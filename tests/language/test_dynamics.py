@@ -20,7 +20,7 @@ def learn(model, valves):
 
 def test_demonstrations_reveal_response_and_drift():
     assembly = assemble()
-    model, (demos,), dynamics = assembly.scenario.model, assembly._demos, Dynamics(6)
+    model, (demos,), dynamics = assembly.scenario.model, assembly._demos.sets, Dynamics(6)
     dynamics.add(demos.zone_temp_c, demos.valve, demos.weather, demos.next_zone_temp_c)
     estimate = dynamics.estimate(TEMP_C, WEATHER)
     assert estimate.alone_k == pytest.approx(np.diag(model.linear.from_drive), rel=0.01)

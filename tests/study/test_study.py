@@ -167,7 +167,8 @@ def test_the_documents_study_reads_its_notes_once_and_scores_by_the_truth():
     """The model is a mock that finds no rule, so MPC is left as untold as with no documents."""
     folder = find_study("documents").parent / "documents"
     study = f"""
-        settings = {{ steps = 6, building = '{folder}/Institute.toml', weather = "Mixed_Humid", start = "01-19" }}
+        settings = {{ steps = 6, building = '{folder}/Institute.toml', weather = "Mixed_Humid" }}
+        starts = ["01-19"]
         variants.notes = {{ docs = '{folder}/manuals/relevant', true_comfort = '{folder}/truth.toml' }}
         controllers.untold = {{ controller = "mpc", comfort = '{folder}/told.toml' }}
         controllers.told = {{ controller = "mpc", comfort = '{folder}/truth.toml' }}

@@ -66,7 +66,7 @@ def from_runs_command(
     runs: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Runs' folders.")], out: Out
 ) -> None:
     """Take the steps of recorded runs."""
-    from zonepilot.runs.demonstrations import demos_of
+    from zonepilot.runs.as_demos import demos_of
     from zonepilot.runs.record import load_run
 
     refuse_existing(out)

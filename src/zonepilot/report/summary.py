@@ -62,7 +62,8 @@ def remarks(run: Run) -> list[str]:
         lines.append(f"Zones were left to the building for {summary['released_share']:.0%} of their steps.")
     if counts["guard"]:
         lines.append(
-            f"The guard {'would have ' * is_shadow(run)}stepped in at {counts['guard']} steps, and changed "
+            f"The guard {'would have ' * is_shadow(run)}stepped in at {counts['guard']} of the steps, and "
+            f"changed "
             f"{summary['guarded_share']:.0%} of the zones' proposals."
         )
     if settings.plant == "energyplus" and "off" in baselines:

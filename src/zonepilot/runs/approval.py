@@ -36,7 +36,7 @@ class Approval:
 
 def approval(settings: Settings) -> Approval:
     site, roles = settings.bacnet, settings.bacnet.map.roles
-    zones, first = tuple(site.zones), site.map.zones[0].sensor.device
+    zones, first = tuple(site.zones), site.map.first_device
     limits = SafetyLimits.of(settings.safety, zones)
     load_terms(settings, zones)  # to refuse a bad comfort file now
     commanded = [point for _, key, point in roles if key in (HEATING, COOLING, BOTH)]

@@ -3,7 +3,6 @@
 import logging
 from datetime import timedelta
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -19,19 +18,12 @@ from zonepilot.core.fingerprint import fingerprint
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.core.terms import ComfortSchedule
 from zonepilot.core.units import SCALES
-from zonepilot.demos.encoders import Encoder, NumericEncoder, SentenceEncoder
-from zonepilot.demos.filters import barred_days, wanted, without_days
-from zonepilot.demos.hindsight import Recall
-from zonepilot.demos.selection import Selector
-from zonepilot.demos.store import DemoSet, load_store
-from zonepilot.experts.auto import auto_demos
 from zonepilot.inputs.comfort_file import read_comfort
 from zonepilot.language.actions import Setpoints, Valves
 from zonepilot.language.asking import Asker
 from zonepilot.language.controller import LanguageController
 from zonepilot.language.passages import Library
-from zonepilot.language.prompt import PromptGenerator, state_text
-from zonepilot.language.settings import USE_MODEL
+from zonepilot.language.prompt import PromptGenerator
 from zonepilot.language.template import Template, built_in
 from zonepilot.models.backends import Backend, open_model
 from zonepilot.models.chat import ChatModel, Message
@@ -40,7 +32,7 @@ from zonepilot.physics.calendar import day_of_year, step_times
 from zonepilot.physics.weather import made_up_year
 from zonepilot.plants.energyplus.plant import EnergyPlus
 from zonepilot.runs import plugins
-from zonepilot.runs.beliefs import zone_weight
+from zonepilot.runs.demo_supply import DemoSupply
 from zonepilot.runs.live import deadline_s
 from zonepilot.runs.settings import USE_DEMOS, Settings
 from zonepilot.runs.stage import Stage
@@ -62,7 +54,7 @@ class Assembly(Stage):
         self, settings: Settings, plant: Plant | None = None, model: ChatModel | None = None
     ) -> None:
         super().__init__(settings, plant)
-        self._own_model = model
+        self._own_model, self._demos = model, DemoSupply(self)
 
     def controller(self, name: str) -> Controller:
         settings, site = self.settings, self.site
@@ -85,11 +77,11 @@ class Assembly(Stage):
                     )
                 return Mpc(known.model, known.objective, settings.mpc.horizon, self._exact, site.actuation)
             case "nearest":
-                if not self._demos:
+                if not self._demos.sets:
                     raise InputError("The controller nearest needs demonstrations, and there are none.")
-                return Nearest(site, self._recall(0), self._exact)
+                return Nearest(site, self._demos.recall(0), self._exact)
             case "hindsight":
-                return Nearest(site, self._recall(settings.prompt.hindsight or 0))
+                return Nearest(site, self._demos.recall(settings.prompt.hindsight or 0))
             case "ppo":
                 return Ppo(self._policy)
             case "random":
@@ -150,11 +142,9 @@ class Assembly(Stage):
             generator=generator,
             wording=wording,
             asker=asker,
-            recall=self._recall((valves and parts.nearest and parts.hindsight) or 0),
-            representative=self._selector.representative(parts.representative or 0, settings.seed),
-            own_demos=[each for each in self._demos if self._is_this_building(each)]
-            if parts.dynamics and valves
-            else [],
+            recall=self._demos.recall((valves and parts.nearest and parts.hindsight) or 0),
+            representative=self._demos.selector.representative(parts.representative or 0, settings.seed),
+            own_demos=self._demos.of_this_building() if parts.dynamics and valves else [],
             library=self._library(),
             fallback=self._stand_in(),
             seed=settings.seed,
@@ -195,7 +185,7 @@ class Assembly(Stage):
         affordable = self.settings.controller in USE_DEMOS or len(self.site.zones) <= _ZONES_FOR_QUICK_DEMOS
         has_source = self.known or self.settings.demos != "auto"
         return [
-            *(["nearest"] if affordable and has_source and self._demos else []),
+            *(["nearest"] if affordable and has_source and self._demos.sets else []),
             *(["hindsight"] if looks_back else []),
         ]
 
@@ -216,7 +206,7 @@ class Assembly(Stage):
         if controller == "ppo":
             inputs["policy"] = self._policy
         if controller in USE_DEMOS or settings.demos != "auto":
-            inputs["demonstrations"] = self._demos
+            inputs["demonstrations"] = self._demos.sets
         for kind, name in (("controller", controller), ("encoder", settings.prompt.encoder)):
             if name and ":" in name:
                 inputs[kind] = plugins.source_of(name)
@@ -228,69 +218,12 @@ class Assembly(Stage):
         return Template.from_file(path) if path else built_in(self.settings.preset)
 
     @cached_property
-    def _demos(self) -> list[DemoSet]:
-        settings = self.settings
-        if settings.demos == "none":
-            return []
-        if settings.demos != "auto":
-            sets = wanted(load_store(Path(settings.demos)), self.site, settings, settings.seed)
-            if not sets:
-                raise InputError(
-                    f"{settings.demos} has no demonstrations with demo_building = {settings.demo_building} "
-                    f"and demo_climate = {settings.demo_climate}. `zonepilot demos describe` lists them."
-                )
-        elif self.known:
-            count, horizon = settings.demo_count, settings.mpc.horizon
-            sets = [auto_demos(self.known, horizon=horizon, count=count, seed=settings.seed)]
-        else:
-            _log.warning(
-                "There are no demonstrations: auto needs a thermal model, and this plant has none. "
-                "--thermal-model gives one."
-            )
-            return []
-        if self.live:  # no demonstration has a real building's coming days
-            return sets
-        scored = (
-            self.scenario.times()
-            if self.scenario
-            else step_times(self.start, settings.steps, self.site.step_s)
-        )
-        kept = without_days(
-            sets, self.site.climate, self.known.weather if self.known else None, barred_days(scored)
-        )
-        if left_out := sum(map(len, sets)) - sum(map(len, kept)):
-            _log.info(
-                "Left out %d demonstrations from the days being scored; %d remain.",
-                left_out,
-                sum(map(len, kept)),
-            )
-        return kept
-
-    @cached_property
     def _policy(self) -> Policy:
         if self.settings.policy is None:
             raise InputError("The controller ppo needs --policy PATH. `zonepilot train` makes one.")
         policy = load_policy(self.settings.policy)
         policy.require_fit(self.site, self.scenario.hvac_w if self.scenario else None, self.terms.vary)
         return policy
-
-    def _recall(self, steps: int) -> Recall:
-        return Recall(self.site, self._selector, self._encoder, steps, self.settings.alpha)
-
-    @cached_property
-    def _selector(self) -> Selector:
-        return Selector(self._demos, self._encoder)
-
-    @cached_property
-    def _encoder(self) -> Encoder:
-        parts = self.settings.prompt
-        if parts.encoder == "numeric":
-            return NumericEncoder(self.site, zone_weight(self.known))
-        if parts.encoder in ("sentence", "use"):
-            name = USE_MODEL if parts.encoder == "use" else parts.sentence_model
-            return SentenceEncoder(state_text, Embedder(name).embed)
-        own: Encoder = plugins.instantiate(str(parts.encoder), self.site, ("encode",))
-        return own
 
     @cached_property
     def _gains(self) -> Gains:
@@ -303,11 +236,3 @@ class Assembly(Stage):
         scored = np.isin(day_of_year(times), day_of_year(known.times())).any()
         year = made_up_year(known.weather, 0) if scored or not known.weather.covers(times).all() else None
         return tuned_gains(known.model, known.course(times, year), known.objective)
-
-    def _is_this_building(self, demos: DemoSet) -> bool:
-        theirs, ours = demos.site, self.site
-        if (theirs.name, theirs.zones, theirs.step_s) != (ours.name, ours.zones, ours.step_s):
-            return False
-        if self.known is None or not demos.hvac_w:
-            return self.known is None
-        return np.allclose(demos.hvac_w, self.known.hvac_w)

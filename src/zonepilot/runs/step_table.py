@@ -1,19 +1,23 @@
 """A run's steps as a table, a row a step."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from zonepilot.core.decision import ACTION_FIELDS, Transition
 from zonepilot.core.observation import Site, usable_temp_c
 from zonepilot.runs.scores import model_exchange, spent
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _MEASURED = ("reward", "energy_kwh", "gas_kwh", "energy_cost", "carbon_kg", "decision_s")
 
 
-def step_table(site: Site, steps: Iterable[Transition]) -> pd.DataFrame:
+def step_table(site: Site, steps: Iterable[Transition]) -> "DataFrame":
+    import pandas as pd
+
     rows, zone_rows, keys = [], [], list[str]()
     for step in steps:
         by_zone = zone_figures(site, step)

@@ -91,14 +91,12 @@ class Guard:
 
     def observe(self, transition: Transition) -> None:
         self._judge.add(transition)
-        applied = all(
-            getattr(transition.applied, name) is not None for name in ACTION_FIELDS[self._actuation]
-        )
-        action = transition.decision.action
+        action, applied = transition.decision.action, transition.applied
         self._last = action.rows(self._actuation)
-        if action.released is not None:  # the building's own values, where the plant reports them
+        if applied.released is not None:  # the building's own values, where the plant reports them
+            is_told = all(getattr(applied, name) is not None for name in ACTION_FIELDS[self._actuation])
             self._last = np.where(
-                action.released, transition.applied.rows(self._actuation) if applied else np.nan, self._last
+                applied.released, applied.rows(self._actuation) if is_told else np.nan, self._last
             )
         self._fallback.observe(transition)
         self._on_failure.observe(transition)

@@ -68,6 +68,7 @@ def take_times(text: Unread, today: date, is_event: bool) -> Times:
         times.assumed.append(f"the day is {times.dates} alone")
     elif days:
         times.days = ", ".join(DAY_NAMES[day][:3] for day in sorted(days))
+    list(text.take(r"\b(?:if|when|while)\b(?=.*(?:, so|\btherefore)\b)"))  # of a reason, not the rule
     if left := text.find(_UNREAD) or (not times.hours and text.find(_PART_OF_DAY)):
         raise UnsupportedError(f"{left[0]!r} is a time or a condition that cannot be put on a calendar")
     return times

@@ -63,8 +63,8 @@ class Outputs:
 def release_site(settings: BacnetSettings) -> int:
     """Whatever the ledger says, since it may be another user's. Returns how many points were held."""
     points, priority = settings.map.outputs, settings.priority
-    devices = {point.device for point in points}
-    with sole_commander(devices), closing(Link(settings, settings.map.zones[0].sensor.device)) as link:
+    devices = settings.map.commanded_devices
+    with sole_commander(devices), closing(Link(settings, settings.map.first_device)) as link:
         ledger = Ledger(devices)
         slots = link.read(Ask(point, SLOTS) for point in points)
         unsure = {ask.point for ask, each in slots.items() if each == SILENT}

@@ -14,6 +14,7 @@ from zonepilot.plants.bacnet.points import Point, network_of, parse_device, pars
 
 MAX_ZONES = 1000
 HEATING, COOLING, BOTH = "heating_setpoint", "cooling_setpoint", "setpoint"
+_OUTPUT_KEYS = (HEATING, COOLING, BOTH, "heartbeat")
 METERS = {"hvac": 1, "heating": 1, "cooling": -1}  # and the sign of the heat that each stands for
 
 
@@ -73,6 +74,15 @@ class SiteMap:
         """All that may ever be written."""
         setpoints = [point for zone in self.zones if zone.writable for point in zone.setpoints.values()]
         return setpoints + ([self.others["heartbeat"]] if "heartbeat" in self.others else [])
+
+    @property
+    def commanded_devices(self) -> set[str]:
+        """With those of zones in shadow, which an earlier run may have written."""
+        return {point.device for _, key, point in self.roles if key in _OUTPUT_KEYS}
+
+    @property
+    def first_device(self) -> str:
+        return self.zones[0].sensor.device
 
 
 class BacnetSettings(Section):
@@ -143,13 +153,14 @@ class BacnetSettings(Section):
             raise InputError(
                 f"Give the router of network {lost.pop()} in bacnet.routers: nothing is broadcast."
             )
-        if self.speed and not all(device.startswith("127.") for device in devices):
+        first_hops = [self.routers.get(network_of(device) or 0, device) for device in devices]
+        if self.speed and not all(address.startswith("127.") for address in first_hops):
             raise InputError("bacnet.speed is for rehearsing on 127.0.0.1. Remove it for a real device.")
         uses = Counter(point for _, _, point in self.map.roles)
         keys = {point: key for _, key, point in self.map.roles}
         for zone, key, point in self.map.roles:
             where = f"bacnet.zones.{zone}.{key}" if zone else f"bacnet.{key}"
-            is_output = key in (HEATING, COOLING, BOTH, "heartbeat")
+            is_output = key in _OUTPUT_KEYS
             if (is_output and uses[point] > 1) or keys[point] != key:
                 raise InputError(f"{where}: {point} is mapped twice. Only zones' readings may be shared.")
             if is_output and point.kind.endswith("input"):

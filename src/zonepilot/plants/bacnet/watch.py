@@ -74,7 +74,7 @@ class Watch:
 
     def _keep(self, stack: ExitStack) -> None:
         settings, outputs = self._settings, None
-        first, devices = settings.map.zones[0].sensor.device, {point.device for point in settings.map.outputs}
+        first, devices = settings.map.first_device, settings.map.commanded_devices
         if self._write:
             stack.enter_context(sole_commander(devices))
         link, ledger = stack.enter_context(closing(Link(settings, first))), Ledger(devices)

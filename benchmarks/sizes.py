@@ -1,0 +1,82 @@
+"""Large inputs and a large report. Two minutes; run nothing beside it. It needs Chromium."""
+
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from zonepilot import run
+
+TESTS = Path(__file__).parents[1] / "tests"
+BAD, BROWSER = runpy.run_path(TESTS / "bad_answers.py"), runpy.run_path(TESTS / "browser.py")
+
+
+def timed(label, *arguments):
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "zonepilot", *arguments], check=True, capture_output=True)
+    print(f"| {label} | {time.perf_counter() - began:.1f} s |", flush=True)
+
+
+def many_zones():
+    zones = (f"[zones.z{i}]\nfloor_m2 = 20\nneighbours = {{ z{(i + 1) % 500} = 8 }}\n" for i in range(500))
+    Path("wide.toml").write_text("".join(zones))
+    timed(
+        "A day of 500 zones under PI, `--no-compare`",
+        "run",
+        "--building",
+        "wide.toml",
+        "--controller",
+        "pi",
+        "--no-compare",
+    )
+
+
+def many_rows():
+    minutes, random = np.arange(525_600), np.random.default_rng(0)
+    outdoor_c = 8 - 9 * np.cos(minutes / 525_600 * 2 * np.pi) - 4 * np.cos(minutes / 1440 * 2 * np.pi)
+    power_w = np.repeat(random.uniform(0, 2000, len(minutes) // 180), 180)
+    room_c = pd.Series(outdoor_c + power_w / 100).ewm(alpha=1 / 600).mean()
+    columns = {"room (°C)": room_c, "outdoor (°C)": outdoor_c, "power (W)": power_w}
+    pd.DataFrame({"time": pd.date_range("2021-01-01", periods=len(minutes), freq="min"), **columns}).round(
+        2
+    ).to_csv("log.csv", index=False)
+    timed(
+        "Fitting a year of one-minute rows",
+        "fit",
+        "log.csv",
+        "--zone",
+        "room",
+        "--outdoor",
+        "outdoor",
+        "--hvac",
+        "power",
+    )
+
+
+def long_report():
+    """Whole prompts for 18 zones at every step. A stand-in answers them, since a model would take a day."""
+    settings = BAD["guarded"](
+        building="OfficeMedium", start="01-01", steps=8760, prompt={"reason": False}, out="year"
+    )
+    run(settings, model=BAD["BadModel"]("biased up"))
+    timed("Writing the report of a year of 18 zones, with its prompts", "report", "year")
+    with BROWSER["chromium"]() as browser:
+        began = time.perf_counter()
+        with BROWSER["opened"](browser, "year/report.html") as page:
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            seconds = time.perf_counter() - began
+    print(f"| Opening it ({Path('year/report.html').stat().st_size / 1e6:.1f} MB) | {seconds:.1f} s |")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    print("| Work | Time |\n|---|---:|")
+    many_zones()
+    many_rows()
+    long_report()
