@@ -77,6 +77,11 @@ def test_an_event_gets_the_occupied_band_once_and_says_what_was_assumed():
     assert "2 is 14:00" in found.assumed
 
 
+def test_a_lone_limit_only_tightens_the_band_unless_it_is_a_permission():
+    assert finding("The gym shall not be allowed to rise above 26 °C.").band["only_tighten"]
+    assert "only_tighten" not in finding("The gym may go up to 26 °C.").band
+
+
 def test_a_heading_gives_the_zone_and_a_lead_in_the_days():
     assert finding("No more than 20 °C.", "Archive").band["zones"] == ["Archive"]
     assert finding("Gym max 20 °C", "At weekends:").band["days"] == "Sat, Sun"

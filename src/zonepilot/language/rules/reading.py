@@ -32,7 +32,7 @@ _A_CHANGE = re.compile(
 )
 _JOINT = re.compile(r",\s*(?:and |but )?| (?:and|but) ")
 _PERMISSION = re.compile(
-    r"\b(?:can|may)\b(?!'t| not| never)|\b(?:fine|ok|okay|only needs)\b|(?<!not )\ballowed\b", re.I
+    r"^(?!.*(?:\b(?:no|not|never)\b|n't)).*\b(?:can|may|fine|ok|okay|only needs|allowed)\b", re.I
 )
 
 
