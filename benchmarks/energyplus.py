@@ -18,6 +18,7 @@ from zonepilot import Settings, run
 BAD = runpy.run_path(Path(__file__).parents[1] / "tests/bad_answers.py")
 # The climate, the Monday that starts the scored week, and the start of the four weeks that are fitted.
 WEEKS = {"winter": ("Cool_Humid", "01-16", "02-06"), "summer": ("Hot_Dry", "07-17", "06-12")}
+SHORT = {"nearest": 2, "representative": 0, "history": 1}  # half the usual prompt, for a CPU's sake
 
 
 def outside_k(done):
@@ -46,7 +47,9 @@ def main(which, folder):
         subprocess.run(command, check=True, capture_output=True)
         week = place | {"start": start, "steps": 168, "thermal_model": model}
         names = ("off", "schedule", "mpc", "nearest") if which == "numeric" else ("off", "llm")
-        runs = {name: run(Settings(**week, controller=name, out=next(folders))) for name in names}
+        runs = {
+            name: run(Settings(**week, controller=name, prompt=SHORT, out=next(folders))) for name in names
+        }
         for name, done in runs.items():
             each, own_kwh = done.summary, runs["off"].summary["energy_kwh"]
             print(
