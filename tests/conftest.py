@@ -1,4 +1,9 @@
+import signal
+
 import pytest
+
+# A test runner in the background ignores SIGINT, and the commands that it starts would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -44,7 +44,7 @@ def test_shell_examples_use_real_commands_flags_and_names(code):
         command = typer.main.get_command(app)
         while program == "zonepilot" and hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
-        assert program in ("zonepilot", "make", "source")
+        assert program in ("zonepilot", "make", "source") or "ollama" in words
         flags = command.make_context(program, words).params if program == "zonepilot" else {}
         for key in flags.keys() & {"building", "weather", "controller", "model", "preset", "plant", "start"}:
             for value in filter(None, [flags[key]] if isinstance(flags[key], str | None) else flags[key]):

@@ -50,7 +50,7 @@ def test_the_manual_model_reads_standard_input_and_the_table_shows_what_it_did()
     rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()}
     assert rows.keys() >= {"llm", "optimum", "mpc", "nearest", "pi", "off", "random"}
     assert rows["llm"][5] == "1"
-    assert "model: 2; after asking again: 1; by the PI fallback: 1" in result.stdout
+    assert "model: 2; after asking again: 1; by the fallback: 1" in result.stdout
     assert "You run the heating" in result.stderr
     assert "(fallback: " in result.stderr
     assert "\x1b" not in result.stderr + result.stdout
@@ -69,13 +69,7 @@ def test_a_killed_run_resumes_without_asking_again(sent, status):
         return Response(fault="hang")
 
     with ChatServer(script) as server:
-        # A test runner in the background ignores SIGINT, and its children would too.
-        process = subprocess.Popen(
-            [*COMMAND, *on(server)],
-            stderr=subprocess.PIPE,
-            text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
+        process = subprocess.Popen([*COMMAND, *on(server)], stderr=subprocess.PIPE, text=True)
         assert waiting.wait(120)
         process.send_signal(sent)
         errors = process.communicate(timeout=60)[1]

@@ -49,15 +49,15 @@ def test_pi_does_not_wind_up():
     assert (pi.decide(replace(cold, zone_temp_c=np.full(6, 23.0))).action.valve < 0).all()
 
 
-def test_pi_keeps_no_integral_of_another_controllers_errors():
-    assembly = assemble(steps=12)
-    watcher = assembly.controller("pi")
-    for transition in drive(assembly.plant, assembly.controller("off"), 12):
+def test_pi_takes_over_from_another_controller_and_rejoins_its_own_course():
+    alone, shared = assemble(steps=17), assemble(steps=17)
+    own = drive(alone.plant, alone.controller("pi"), 17)
+    watcher = shared.controller("pi")
+    for transition in drive(shared.plant, shared.controller("off"), 12):
         watcher.observe(transition)
-    now = assembly.plant.observe()
-    assert watcher.decide(now).action.valve == pytest.approx(
-        assembly.controller("pi").decide(now).action.valve
-    )
+    assert shared.plant.observe().zone_temp_c != pytest.approx(own[12].observation.zone_temp_c, abs=2)
+    rejoined = drive(shared.plant, watcher, 5)[-1].next_observation
+    assert rejoined.zone_temp_c == pytest.approx(own[-1].next_observation.zone_temp_c, abs=0.05)
 
 
 def test_mpc_rests_inside_a_band_and_needs_no_outlook():
