@@ -69,6 +69,13 @@ def test_the_guards_interventions_are_marked_with_their_reasons(browser):
         assert {"guard", "°F"} <= set(page.locator("#timeline text").all_text_contents())
 
 
+def test_a_guarded_run_is_never_charted_under_its_controllers_bare_name(browser, caplog):
+    done = run(guarded(steps=3, demos="none", controller="mpc", actuation="setpoint"))
+    assert "Give bands with --comfort" in caplog.text
+    with page_of(browser, done.path) as page:
+        assert {"mpc, guarded", "mpc"} <= set(page.locator("#timeline text").all_text_contents())
+
+
 def test_names_and_replies_stay_text_in_the_page(browser):
     with page_of(browser, hostile_run().path) as page:
         page.select_option("#zone", "0")

@@ -109,12 +109,10 @@ def serve_command(
                 f"{out} is for another building, port or speed. Delete it, or choose another --out."
             )
         say(
-            f"Serving {site['name']} at {server.address}, {speed:g} times as fast as real time. In another "
-            f"terminal:"
-        )
-        say(
-            f"  zonepilot run --plant bacnet --config {shlex.quote(str(out))}\nTo try a fault, type: "
-            f"{COMMANDS}"
+            f"Serving {site['name']} at {server.address}, {speed:g} times as fast as real time. "
+            "In another terminal:\n"
+            f"  zonepilot run --plant bacnet --config {shlex.quote(str(out))}\n"
+            f"To try a fault, type: {COMMANDS}"
         )
         _take_commands(server)
         threading.Event().wait()

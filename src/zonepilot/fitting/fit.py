@@ -39,8 +39,7 @@ def fit(log: Log, hold_out: float, capacity_w: float | None, remarks: Remarks) -
     if (hours := seen.whole.sum() * log.step_s / 3600) < _LEAST_HOURS:
         raise InputError(
             f"Before its held-out part, the log has {hours:.0f} hours in which every point is known, and a "
-            f"fit needs "
-            f"{_LEAST_HOURS}. If readings are logged only when they change, add --on-change."
+            f"fit needs {_LEAST_HOURS}. If readings are logged only when they change, add --on-change."
         )
     if (lost := 1 - log.whole.mean()) > 0.005:
         remarks.warnings.append(

@@ -125,8 +125,7 @@ def require_weather(weather: WeatherSeries, source: str, times: Times) -> None:
         last = weather.first + timedelta(hours=float(weather.hours[-1]))
         raise InputError(
             f"{Path(source).name} has weather from {weather.first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}, "
-            f"but "
-            f"the run goes from {times[0].item():%Y-%m-%d} to {times[-1].item():%Y-%m-%d %H:%M}. "
+            f"but the run goes from {times[0].item():%Y-%m-%d} to {times[-1].item():%Y-%m-%d %H:%M}. "
             f"Change --start or --steps."
         )
 

@@ -77,7 +77,7 @@ def _runs(runs: list[Run]) -> dict[str, Any]:
     return {
         "title": sections[0]["title"] if len(runs) == 1 else f"{len(runs)} runs side by side",
         "runs": sections,
-        "together": {"Run": labels, "Controller": [summary.controller_name(run) for run in runs]}
+        "together": {"Run": labels, "Controller": [summary.whose_score(run) for run in runs]}
         | summary.score_columns([run.summary for run in runs], SCALES[runs[0].settings.units])
         | {
             title: [str(run.summary["decisions"][key]) for run in runs]
@@ -89,12 +89,8 @@ def _runs(runs: list[Run]) -> dict[str, Any]:
 
 
 def _section(run: Run) -> dict[str, Any]:
-    figures, settings, name, own = (
-        run.summary,
-        run.settings,
-        summary.controller_name(run),
-        read_header(run.path)["own"],
-    )
+    figures, settings = run.summary, run.settings
+    name, own = summary.controller_name(run), read_header(run.path)["own"]
     who = own.get("model") or settings.model.rpartition("/")[2] if name == "llm" else name
     scale, counts, shown = SCALES[settings.units], figures["decisions"], steps_shown(run)
     discomfort = figures["discomfort_kh"] and figures["discomfort_kh"] * scale.per_k
@@ -106,7 +102,7 @@ def _section(run: Run) -> dict[str, Any]:
         "Guarded steps": (counts["guard"] or None, ","),
         "Copy rate": (figures["copy_rate"], ".0%"),
         "Model cost, USD": (figures["model_cost_usd"], ".4f"),
-        "Seconds a decision": (figures["seconds_per_decision"], ".2f"),
+        "Seconds a decision": (figures["seconds_per_decision"], ".3f"),
     }
     alerts = [*figures["warnings"]]
     if run.status != "done":

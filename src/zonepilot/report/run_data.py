@@ -11,7 +11,7 @@ import numpy as np
 
 from zonepilot.core.decision import Transition
 from zonepilot.core.units import SCALES
-from zonepilot.report.summary import controller_name, is_shadow
+from zonepilot.report.summary import controller_name, is_shadow, whose_score
 from zonepilot.runs.record import COMPARISON, Run, read_steps
 from zonepilot.runs.scores import model_exchange, spent
 from zonepilot.runs.step_table import zone_figures
@@ -94,7 +94,7 @@ def _accumulated(run: Run, columns: dict[str, list[Any]], steps: slice) -> dict[
     if run.summary["baselines"] and (run.path / COMPARISON).exists():
         with np.load(run.path / COMPARISON, allow_pickle=False) as file:
             stored = {key: file[key][steps] for key in file if key.endswith((".reward", ".energy_kwh"))}
-    best, own = stored.get("optimum.reward"), controller_name(run)
+    best, own = stored.get("optimum.reward"), whose_score(run)
     key, column = ("energy_kwh", "energy") if best is None else ("reward", "reward")
     lines = {own: np.array(columns[column], dtype=float)}
     for name in run.summary["baselines"] or ():

@@ -25,10 +25,15 @@ def is_shadow(run: Run) -> bool:
     return run.settings.plant == "bacnet" and not run.settings.write
 
 
+def whose_score(run: Run) -> str:
+    """A baseline of the controller's own name is another run only if this one is guarded."""
+    if is_shadow(run):
+        return "building"
+    return controller_name(run) + ", guarded" * bool(run.summary["decisions"]["guard"])
+
+
 def score_table(run: Run) -> dict[str, list[str]]:
-    """The run beside its baselines. A baseline of its own name is another run only if this one is guarded."""
-    summary, name = run.summary, controller_name(run)
-    own = "building" if is_shadow(run) else f"{name}, guarded" if summary["decisions"]["guard"] else name
+    summary, name, own = run.summary, controller_name(run), whose_score(run)
     rows = {own: summary} | {key: each for key, each in (summary["baselines"] or {}).items() if key != own}
     columns = {"Controller": list(rows)} | score_columns(list(rows.values()), SCALES[run.settings.units])
     if name == "llm":
@@ -63,16 +68,15 @@ def remarks(run: Run) -> list[str]:
     if counts["guard"]:
         lines.append(
             f"The guard {'would have ' * is_shadow(run)}stepped in at {counts['guard']} of the steps, and "
-            f"changed "
-            f"{summary['guarded_share']:.0%} of the zones' proposals."
+            f"changed {summary['guarded_share']:.0%} of the zones' proposals."
         )
     if settings.plant == "energyplus" and "off" in baselines:
         lines.append("The row off is the building under its own schedule.")
     if present_kwh := baselines.get("present", {}).get("energy_kwh"):
         more = summary["energy_kwh"] / present_kwh - 1
         lines.append(
-            f"Against the present schedule, {name} uses {abs(more):.1%} {'more' if more > 0 else 'less'} "
-            f"energy."
+            f"Against the present schedule, {name} uses "
+            f"{abs(more):.1%} {'more' if more > 0 else 'less'} energy."
         )
     if name != "llm":
         return lines + [f"The fallback decided {counts['fallback']} steps."] * bool(counts["fallback"])
@@ -81,8 +85,8 @@ def remarks(run: Run) -> list[str]:
         *lines,
         f"Decided by the model: {counts['model']}; after asking again: {counts['repaired']}; "
         f"by the fallback: {counts['fallback']}. Prompts cut to fit: {summary['trimmed_prompts']}.",
-        f"Tokens: {figure(summary['prompt_tokens'], ',')} in, {figure(summary['completion_tokens'], ',')} "
-        f"out. "
+        f"Tokens: {figure(summary['prompt_tokens'], ',')} in, "
+        f"{figure(summary['completion_tokens'], ',')} out. "
         f"Cost: {'unknown' if cost is None else f'${cost:.4f}'}. "
         f"Time: {figure(summary['seconds_per_decision'], '.2f')} s a decision.",
     ]

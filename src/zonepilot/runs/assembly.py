@@ -106,6 +106,10 @@ class Assembly(Stage):
     def guarded(self, controller: Controller) -> Controller:
         if not self.is_guarded:
             return controller
+        if self.site.actuation == "setpoint" and self.kind == "simulator" and not self.settings.comfort:
+            _log.warning(
+                "The guard's dead band leaves no room in a target of 22 °C. Give bands with --comfort."
+            )
         fallback = self.controller(self.fallback)
         return Guard(
             controller,
