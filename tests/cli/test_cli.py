@@ -30,6 +30,13 @@ def test_the_real_local_model_controls_the_small_office():
     assert len(json.loads(Path(summary["run_dir"], "run.json").read_text())["inputs"]["model"]) == 40
 
 
+def test_a_run_ends_cleanly_while_a_late_local_model_is_still_thinking():
+    late = ["--guard", "--set", "safety.deadline_s=0.2", "--demos", "none", "--no-compare", "--steps", "1"]
+    result = zonepilot("run", *late, "--json")
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["decisions"]["fallback"] == 1
+
+
 def test_a_pi_run_imports_no_torch_and_prints_one_json_object():
     result = zonepilot("run", "--controller", "PI", "--json", *QUICK, PYTHONPROFILEIMPORTTIME="1")
     assert set(json.loads(result.stdout)) >= {

@@ -46,7 +46,8 @@ class Progress:
         notes: list[str] = [] if decision.source == "model" else [decision.source]
         if notes and decision.source != "repaired":
             pairs = zip(decision.sources, decision.reasons, strict=False)
-            notes += [reason for source, reason in pairs if source == decision.source][:1]
+            reasons = [reason.rstrip(".") for source, reason in pairs if source == decision.source]
+            notes = [": ".join(notes + reasons[:1])]
         if self._settings.write and (left := sum(map(bool, transition.release_reasons or ()))):
             notes.append(f"{left} zones left to the building")
         if dropped := decision.trace.get("dropped_examples"):
@@ -68,7 +69,7 @@ class Progress:
             + ("" if outdoor_c is None else f"  out {scale.shown(outdoor_c):z5.1f}")
             + f"  {_action(decision.action, scale)}"
             f"  zones {_zones(scale.shown(transition.next_observation.zone_temp_c), 'z4.1f')} {scale.symbol}"
-            + (f"  ({': '.join(notes)})" if notes else "")
+            + (f"  ({'; '.join(notes)})" if notes else "")
         )
 
 

@@ -19,6 +19,7 @@ from zonepilot.core.errors import RunError
 from zonepilot.core.text import one_line
 from zonepilot.models.attention import use_blocks
 from zonepilot.models.chat import CallFailedError
+from zonepilot.models.shutdown import stop_if_exiting
 
 # Once the model has left the draft it may well do so again, so later guesses are short.
 _FIRST_GUESS_TOKENS, _LATER_GUESS_TOKENS = 64, 10
@@ -92,6 +93,7 @@ class Decoder:
         return copy.deepcopy(self._prefix_cache), prompt[fixed:]
 
     def _forward(self, tokens: list[int], cache: Any, keep: int) -> tuple[Any, Any]:
+        stop_if_exiting()
         ids = torch.tensor([tokens], device=self._model.device)
         output = self._model(ids, cache=cache, use_cache=True, logits_to_keep=keep)
         return output.logits[0, -keep:].float().cpu(), output.cache
