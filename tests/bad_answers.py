@@ -26,8 +26,8 @@ class BadModel:
         values = {
             "full heat": shape.high,
             "full cooling": shape.low,
-            "zero": 0 if valves else np.repeat([shape.low, shape.high], shape.count // 2),  # no HVAC at all
-            "random": drawn if valves else np.sort(drawn.reshape(2, -1), axis=0).ravel(),
+            "zero": 0 if valves else np.tile([shape.low, shape.high], shape.count // 2),  # no HVAC at all
+            "random": drawn if valves else np.sort(drawn.reshape(2, -1), axis=0).T.ravel(),
         }.get(self.kind)
         if self.kind == "nonsense":
             return ChatReply(text="The answer is blowing in the ducts.")

@@ -26,14 +26,14 @@ def test_mpc_does_as_well_on_setpoints_as_on_valves_and_supplies_demonstrations(
 
 
 def test_a_model_answers_in_the_runs_units():
-    model = ScriptedModel([f"Setpoints: {[68] * 6 + [77] * 6}"])
+    model = ScriptedModel([f"Setpoints: {[68, 77] * 6}"])
     step = next(run(on_setpoints(units="ip", prompt={"reason": False}), model=model).transitions())
     assert np.allclose(step.applied.rows("setpoint").T, [20, 25])
-    assert "used [68.0 68.0" in text_of(model.requests[1].messages)
+    assert "used [68.0 77.0 68.0" in text_of(model.requests[1].messages)
 
 
 def test_crossed_setpoints_are_asked_for_again_and_then_the_schedule_acts():
-    model = ScriptedModel([f"Setpoints: {[25] * 6 + [20] * 6}"])
+    model = ScriptedModel([f"Setpoints: {[25, 20] * 6}"])
     step = next(run(on_setpoints(steps=1, prompt={"reason": False}), model=model).transitions())
     assert "heating setpoint above its cooling" in model.requests[1].messages[-1].content
     assert step.decision.source == "fallback"

@@ -39,7 +39,10 @@ class Valves:
 
 
 class Setpoints:
-    """Every zone's heating setpoint, and then every zone's cooling setpoint, in the run's units."""
+    """A heating and a cooling setpoint for each zone in turn, in the run's units.
+
+    In pairs, because a small model loses count in a long row of like numbers, and never turns to cooling.
+    """
 
     def __init__(
         self, parts: PromptSettings, scale: Scale, range_c: tuple[float, float], exact: bool
@@ -52,7 +55,7 @@ class Setpoints:
         return NumberList(count=2 * zones, low=low, high=high, decimals=self._decimals, label="Setpoints:")
 
     def numbers(self, action: Action) -> list[float]:
-        return list(self._scale.shown(action.rows("setpoint")).ravel().tolist())
+        return list(self._scale.shown(action.rows("setpoint")).T.ravel().tolist())
 
     def demonstrated(self, demonstration: Demonstration) -> list[float]:
         return list(
@@ -60,11 +63,11 @@ class Setpoints:
         )
 
     def action(self, numbers: tuple[float, ...]) -> Action:
-        heating_c, cooling_c = self._scale.to_c(np.array(numbers)).reshape(2, -1)
+        heating_c, cooling_c = self._scale.to_c(np.array(numbers)).reshape(-1, 2).T
         if (crossed := heating_c > cooling_c).any():
             raise BadReplyError(
                 f"Room {crossed.argmax() + 1} has its heating setpoint above its cooling setpoint. "
-                "Give every room's heating setpoint first, and then every room's cooling setpoint."
+                "Give two numbers for each room in turn: its heating setpoint, then its cooling setpoint."
             )
         return Action(heating_setpoint_c=heating_c, cooling_setpoint_c=cooling_c)
 
