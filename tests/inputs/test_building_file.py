@@ -61,6 +61,7 @@ def test_an_edited_building_cannot_resume_a_run():
         (ROOM + "neighbours = {b = 3}\n[zones.b]\nfloor_m2 = 5\nneighbours = {room = 4}", "disagree"),
         (ROOM + 'schedule = [{hours = "9-5"}]', r"schedule\.1: .*24-hour clock"),
         ("format = 2\n" + ROOM, "Upgrade"),
+        ('format = "1"\n' + ROOM, "Write format = 1"),
         pytest.param("".join(f"[zones.z{i}]\n" for i in range(1001)), "limit of 1,000", id="too many"),
     ],
 )

@@ -49,7 +49,7 @@ def test_paths_in_a_file_start_at_the_file(tmp_path):
         ("alpha = nan", "alpha: .* finite"),
         ("capacity = 0", "capacity: .* greater than or equal to 1"),
         ('capacity = "8 kW"', "neither watts"),
-        ("format = 2", "format 1, not 2"),
+        ("format = 2", "has format 2"),
         ("steps = 3\nalpha = 1,5", "not valid TOML.*line 2"),
         pytest.param(b"#" * 5_000_001, "larger than the limit", id="huge"),
     ],

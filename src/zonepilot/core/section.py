@@ -79,10 +79,7 @@ class UserFile(Section):
     @classmethod
     def read(cls, path: Path) -> Self:
         values = read_toml(path)
-        if values.get("format", 1) != 1:
-            raise InputError(
-                f"{path} has format {values['format']!r}, and this zonepilot reads 1. Upgrade it."
-            )
+        check_format(values.get("format", 1), str(path))
         try:
             return cls.checked(values)
         except InputError as error:
@@ -95,3 +92,9 @@ def _keys_present(values: Any, location: tuple[int | str, ...]) -> list[str]:
     if not location or not isinstance(values, dict) or location[0] not in values:
         return []
     return [str(location[0]), *_keys_present(values[location[0]], location[1:])]
+
+
+def check_format(version: object, what: str) -> None:
+    if version != 1:
+        cure = "Upgrade zonepilot." if isinstance(version, int) and version > 1 else "Write format = 1."
+        raise InputError(f"{what} has format {version!r}, and this zonepilot reads 1. {cure}")

@@ -5,9 +5,9 @@ from pydantic import Field, field_validator
 
 from zonepilot.control.guard.settings import SafetySettings
 from zonepilot.control.settings import MpcSettings
-from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
 from zonepilot.core.observation import Actuation
+from zonepilot.core.section import check_format
 from zonepilot.core.units import UnitSystem
 from zonepilot.demos.settings import DEMO_WORDS, DemoSettings
 from zonepilot.inputs.catalogue import building_names
@@ -73,8 +73,7 @@ class Settings(DemoSettings, LanguageSettings, ModelSettings, NoiseSettings, Sce
     @field_validator("format", mode="before")
     @classmethod
     def _known_format(cls, version: Any) -> Any:
-        if version != 1:
-            raise InputError(f"This zonepilot reads settings of format 1, not {version!r}. Upgrade it.")
+        check_format(version, "The file")
         return version
 
     @field_validator("controller")

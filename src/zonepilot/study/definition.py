@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_toml
 from zonepilot.core.names import match_name, suggest
-from zonepilot.core.section import Section
+from zonepilot.core.section import Section, check_format
 from zonepilot.experts.settings import DEFAULT_TIMESTEPS, DatabaseSettings, Timesteps
 from zonepilot.runs.config import layered
 from zonepilot.runs.settings import CONTROLLERS, Settings, anchored
@@ -143,8 +143,7 @@ def find_study(name: str) -> Path:
 
 def read_study(path: Path, changes: dict[str, Any]) -> Study:
     values = read_toml(path)
-    if values.get("format", 1) != 1:
-        raise InputError(f"{path} has format {values['format']!r}, and this zonepilot reads 1. Upgrade it.")
+    check_format(values.get("format", 1), str(path))
     if isinstance(database := values.get("database"), dict):
         for key in database.keys() & {"buildings", "weathers"}:
             if isinstance(database[key], list):
