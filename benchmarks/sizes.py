@@ -1,4 +1,4 @@
-"""Large inputs and a large report. Two minutes; run nothing beside it. It needs Chromium."""
+"""Large inputs and a large report. Three to six minutes; run nothing beside it. It needs Chromium."""
 
 import os
 import runpy
@@ -17,24 +17,16 @@ TESTS = Path(__file__).parents[1] / "tests"
 BAD, BROWSER = runpy.run_path(TESTS / "bad_answers.py"), runpy.run_path(TESTS / "browser.py")
 
 
-def timed(label, *arguments):
+def timed(label, arguments):
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "zonepilot", *arguments], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "zonepilot", *arguments.split()], check=True, capture_output=True)
     print(f"| {label} | {time.perf_counter() - began:.1f} s |", flush=True)
 
 
 def many_zones():
     zones = (f"[zones.z{i}]\nfloor_m2 = 20\nneighbours = {{ z{(i + 1) % 500} = 8 }}\n" for i in range(500))
     Path("wide.toml").write_text("".join(zones))
-    timed(
-        "A day of 500 zones under PI, `--no-compare`",
-        "run",
-        "--building",
-        "wide.toml",
-        "--controller",
-        "pi",
-        "--no-compare",
-    )
+    timed("A day of 500 zones under PI", "run --building wide.toml --controller pi --no-compare --out wide")
 
 
 def many_rows():
@@ -43,20 +35,9 @@ def many_rows():
     power_w = np.repeat(random.uniform(0, 2000, len(minutes) // 180), 180)
     room_c = pd.Series(outdoor_c + power_w / 100).ewm(alpha=1 / 600).mean()
     columns = {"room (°C)": room_c, "outdoor (°C)": outdoor_c, "power (W)": power_w}
-    pd.DataFrame({"time": pd.date_range("2021-01-01", periods=len(minutes), freq="min"), **columns}).round(
-        2
-    ).to_csv("log.csv", index=False)
-    timed(
-        "Fitting a year of one-minute rows",
-        "fit",
-        "log.csv",
-        "--zone",
-        "room",
-        "--outdoor",
-        "outdoor",
-        "--hvac",
-        "power",
-    )
+    times = pd.date_range("2021-01-01", periods=len(minutes), freq="min")
+    pd.DataFrame({"time": times, **columns}).to_csv("log.csv", index=False, float_format="%.2f")
+    timed("Fitting a year of one-minute rows", "fit log.csv --zone room --outdoor outdoor --hvac power")
 
 
 def long_report():
@@ -65,13 +46,22 @@ def long_report():
         building="OfficeMedium", start="01-01", steps=8760, prompt={"reason": False}, out="year"
     )
     run(settings, model=BAD["BadModel"]("biased up"))
-    timed("Writing the report of a year of 18 zones, with its prompts", "report", "year")
-    with BROWSER["chromium"]() as browser:
-        began = time.perf_counter()
-        with BROWSER["opened"](browser, "year/report.html") as page:
-            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-            seconds = time.perf_counter() - began
-    print(f"| Opening it ({Path('year/report.html').stat().st_size / 1e6:.1f} MB) | {seconds:.1f} s |")
+    timed("Writing the report of a year of 18 zones, with its prompts", "report year")
+    opening("Opening it", Path("year/report.html"))
+    timed("A default day under PI", "run --controller pi --out day")
+    opening("Opening its report", Path("day/report.html"))
+
+
+def opening(label, report):
+    """From a new tab in a new browser to the first frame with the charts, five times."""
+    seconds = []
+    for _ in range(5):
+        with BROWSER["chromium"]() as browser:
+            began = time.perf_counter()
+            with BROWSER["opened"](browser, report) as page:
+                page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+                seconds.append(time.perf_counter() - began)
+    print(f"| {label} ({report.stat().st_size / 1e6:.1f} MB) | {min(seconds):.1f} to {max(seconds):.1f} s |")
 
 
 with tempfile.TemporaryDirectory() as folder:

@@ -2,13 +2,14 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bad_answers import BadModel, guarded
 from browser import CHROMIUM, chromium, opened
 from command import refusal, zonepilot
 from parts import DATA, GOOD, Cabin, ScriptedModel, quick, written
 
-from zonepilot import load_run, run
+from zonepilot import Action, Decision, load_run, run
 from zonepilot.report.page import write_report
 
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)><a href='https://x.invalid'>{{ 7 * 7 }}\x1b[31m"
@@ -137,6 +138,45 @@ def test_a_large_building_gets_a_heat_map_and_no_tangle_of_lines(browser):
             page.evaluate("byId('timeline').data.find((trace) => trace.type === 'heatmap').z.length") == 118
         )
         assert page.evaluate("byId('timeline').data.length") < 15
+
+
+def test_a_long_run_is_drawn_with_few_points_but_every_extreme_and_zooms_to_single_steps(browser):
+    class OneBadHour:
+        steps = 0
+
+        def decide(self, observation):
+            self.steps += 1
+            valve = 1.0 if self.steps == 1001 else np.clip(0.03 * (22 - observation.zone_temp_c), -1, 1)
+            sources = ("fallback",) * 6 if self.steps == 1001 else ()
+            return Decision(action=Action(valve=np.full(6, valve)), sources=sources)
+
+        def observe(self, transition):
+            pass
+
+    done = run(quick(steps=2000), controller=OneBadHour())
+    table = done.to_pandas()
+    hottest_c = table.filter(like="next_zone_temp_c").max(axis=None)
+    heat = "byId('timeline').data.find((trace) => trace.z)"
+    widths = (
+        f"{heat}.x.slice(1).map((time, i) => (Date.parse(time + 'Z') - Date.parse({heat}.x[i] + 'Z')) / 36e5)"
+    )
+    with page_of(browser, done.path) as page:
+        drawn = page.evaluate("byId('timeline').data.map(({ x, y, name }) => ({ x, y, name }))")
+        assert max(len(trace["x"]) for trace in drawn) < 1000
+        assert max(drawn[1]["y"]) == pytest.approx(hottest_c, abs=0.01)
+        assert np.max(page.evaluate(f"{heat}.z")) == pytest.approx(hottest_c - 22, abs=0.01)
+        (marks,) = (trace for trace in drawn if "fallback" in trace["y"])
+        assert marks["x"][marks["y"].index("fallback")] == f"{table['time'][1000]:%Y-%m-%d %H:%M}"
+
+        area = page.locator("#timeline .nsewdrag").first.bounding_box()
+        x, y = area["x"] + area["width"] * 0.45, area["y"] + 50
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + area["width"] * 0.1, y, steps=3)
+        page.mouse.up()
+        page.wait_for_function(f"() => {widths}.filter((hours) => hours === 1).length >= 190")
+        page.mouse.dblclick(x, y)
+        page.wait_for_function(f"() => {widths}.every((hours) => hours === 5)")
 
 
 def test_a_study_shows_differences_and_a_grid(browser):

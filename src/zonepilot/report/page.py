@@ -18,6 +18,7 @@ REPORT = "report.html"
 MAX_RUNS_SHOWN = 8  # as many as there are colours that all readers can tell apart
 _OPENING = b"<!doctype html>\n<!-- A zonepilot report. -->\n"
 _ASSETS = files("zonepilot.report") / "assets"
+_RUN_SCRIPTS = ("thinning.js", "timeline.js", "step.js", "runs.js")
 _EPISODE = (
     "plant",
     "building",
@@ -45,7 +46,7 @@ def write_report(folders: list[Path], out: Path) -> None:
     view = _study(folders[0]) if is_study(folders[0]) else _runs([load_run(folder) for folder in folders])
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_shown)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    scripts = ["charts.js", *(["study.js"] if "study" in view else ["timeline.js", "step.js", "runs.js"])]
+    scripts = ["charts.js", *(["study.js"] if "study" in view else _RUN_SCRIPTS)]
     page = environment.from_string(_asset("page.html")).render(
         **view,
         style=_asset("page.css"),

@@ -8,7 +8,7 @@ function cursor() {
 
 function drawTimeline() {
   const [traces, layout] = timeline(shown.run, Number(byId("zone").value));
-  return draw("timeline", traces, { ...layout, shapes: cursor(), uirevision: shown.run.label });
+  return drawOverTime("timeline", traces, { ...layout, shapes: cursor(), uirevision: shown.run.label });
 }
 
 function stepAt(clientX) {
@@ -52,7 +52,7 @@ function drawTogether() {
       traces: each(begun.filter((run) => run.totalOf === kind && run.totals.length), (run) => run.totals[0][1], { showlegend: false }),
     })),
   ].filter((panel) => panel.traces.length);
-  return panels.length && draw("together", ...stacked(panels));
+  return panels.length && drawOverTime("together", ...stacked(panels));
 }
 
 byId("zone").onchange = drawTimeline;

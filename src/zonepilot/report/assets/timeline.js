@@ -23,9 +23,10 @@ function timeline(run, zone) {
     const [low, high] = [across(chosen(run.low), least), across(chosen(run.high), most)];
     const differ = zone < 0 && [run.low, run.high].some((rows) => rows.some((row) => row.some((value, step) => value !== rows[0][step])));
     const band = area(differ ? "Widest band" : "Comfort band", run.end, low, high, "rgba(110,120,130,0.2)", "linear");
-    if (low.every((value, step) => value === high[step])) band.splice(0, 2, line("Target", run.end, low, "#566370", { dash: "dash" }));
-    const rows = chosen(run.next_zone_temp.map((row, i) => [run.zone_temp[i][0], ...row]));
-    return { title: "Zone temperatures", unit: run.unit, height: 170, traces: [...band, ...zoneLines([run.time[0], ...run.end], rows, {})] };
+    const zones = zoneLines([run.time[0], ...run.end], chosen(run.next_zone_temp.map((row, i) => [run.zone_temp[i][0], ...row])), {});
+    const isTarget = low.every((value, step) => value === high[step]);
+    const traces = isTarget ? [...zones, line("Target", run.end, low, "#1c2630", { dash: "dash", width: 1.2 })] : [...band, ...zones];
+    return { title: "Zone temperatures", unit: run.unit, height: 170, traces };
   }
 
   function heatMap() {
@@ -49,7 +50,7 @@ function timeline(run, zone) {
     if (run.valve) {
       const traces = zoneLines(edges, chosen(run.valve).map(held), HELD, { showlegend: zone >= 0 });
       if (run.source.includes("guard")) {
-        traces.push(line("Proposed", edges, held(across(chosen(run.proposed_valve), mean)), "#000000", { ...HELD, dash: "dot" }));
+        traces.unshift(line("Proposed", edges, held(across(chosen(run.proposed_valve), mean)), "#000000", { ...HELD, dash: "dot" }));
       }
       return { title: "Valves: heating is positive", unit: "%", height: 110, traces };
     }
@@ -65,8 +66,8 @@ function timeline(run, zone) {
 
   function marks() {
     const traces = Object.entries(MARKS).filter(([source]) => run.source.includes(source)).map(([source, [color, symbol]]) => {
-      const x = run.time.filter((_, step) => run.source[step] === source), size = x.length > 200 ? 4 : 8;
-      return { x, y: x.map(() => source), mode: "markers", marker: { color, symbol, size }, showlegend: false, hoverinfo: "y" };
+      const y = run.source.map((each) => (each === source ? source : null)), size = y.filter(Boolean).length > 200 ? 4 : 8;
+      return { x: run.time, y, mode: "markers", marker: { color, symbol, size }, showlegend: false, hoverinfo: "y" };
     });
     const title = run.shadow ? "Failures, and where the guard would have stepped in" : "Fallbacks, second tries and the guard";
     return traces.length && { title, height: 8 + 16 * traces.length, traces, axis: { type: "category" } };
