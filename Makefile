@@ -7,7 +7,7 @@ run: install  ## ARGS="--building OfficeMedium" passes flags on
 	$(BIN)/zonepilot run $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
