@@ -1,3 +1,4 @@
+import gc
 from contextlib import ExitStack, closing
 
 import pytest
@@ -8,5 +9,8 @@ from rehearsed import Rehearsed
 def site(tmp_path, monkeypatch):
     """Serves a device, with whatever is given, and closes it after the test."""
     monkeypatch.setenv("ZONEPILOT_STATE", str(tmp_path / "state"))
+    # The device keeps real time, and a full garbage collection of the suite can stall it for three steps.
+    gc.freeze()
     with ExitStack() as stack:
+        stack.callback(gc.unfreeze)
         yield lambda **values: stack.enter_context(closing(Rehearsed(**values)))
