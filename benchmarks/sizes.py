@@ -1,7 +1,9 @@
 """Large inputs and a large report. Three to six minutes; run nothing beside it. It needs Chromium."""
 
 import os
+import re
 import runpy
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,6 +17,14 @@ from zonepilot import run
 
 TESTS = Path(__file__).parents[1] / "tests"
 BAD, BROWSER = runpy.run_path(TESTS / "bad_answers.py"), runpy.run_path(TESTS / "browser.py")
+PLAIN_FLAGS = shlex.split(
+    "--headless --no-sandbox --disable-gpu --window-size=1366,768 --enable-logging=stderr "
+    "--disable-background-networking --disable-component-update '--host-resolver-rules=MAP * ~NOTFOUND'"
+)
+SAY_WHEN_DRAWN = b"""<script>(function wait() {
+  const say = () => setTimeout(() => console.log("drawn at " + Math.round(performance.now())));
+  document.body.dataset.ready ? requestAnimationFrame(say) : setTimeout(wait, 10);
+})()</script>"""
 
 
 def timed(label, arguments):
@@ -53,15 +63,32 @@ def long_report():
 
 
 def opening(label, report):
-    """From a new tab in a new browser to the first frame with the charts, five times."""
-    seconds = []
-    for _ in range(5):
-        with BROWSER["chromium"]() as browser:
-            began = time.perf_counter()
-            with BROWSER["opened"](browser, report) as page:
-                page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-                seconds.append(time.perf_counter() - began)
-    print(f"| {label} ({report.stat().st_size / 1e6:.1f} MB) | {min(seconds):.1f} to {max(seconds):.1f} s |")
+    """To the first frame with the charts, five times each way, always in a new browser."""
+    for way, measure in (("plainly", plain_opening), ("under Playwright", driven_opening)):
+        seconds = [measure(report) for _ in range(5)]
+        size_mb = report.stat().st_size / 1e6
+        print(f"| {label} ({size_mb:.1f} MB), {way} | {min(seconds):.1f} to {max(seconds):.1f} s |")
+
+
+def plain_opening(report):
+    """By the page's own clock, from the start of loading. A debugger would have Plotly parsed twice more."""
+    copy = Path("timed.html").absolute()
+    copy.write_bytes(report.read_bytes() + SAY_WHEN_DRAWN)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        command = [BROWSER["CHROMIUM"], *PLAIN_FLAGS, f"--user-data-dir={profile}", copy.as_uri()]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as browser:
+            said = next(filter(None, (re.search(r"drawn at (\d+)", line) for line in browser.stderr)))
+            browser.terminate()
+    return int(said[1]) / 1000
+
+
+def driven_opening(report):
+    """From asking for a new tab."""
+    with BROWSER["chromium"]() as browser:
+        began = time.perf_counter()
+        with BROWSER["opened"](browser, report) as page:
+            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            return time.perf_counter() - began
 
 
 with tempfile.TemporaryDirectory() as folder:
