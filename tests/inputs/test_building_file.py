@@ -57,6 +57,8 @@ def test_an_edited_building_cannot_resume_a_run():
         (ROOM + "flor_m2 = 3", r"zones\.room: Unknown setting 'flor_m2'. Did you mean 'floor_m2'"),
         ("[zones.room]\nwall_m2 = 3", "needs floor_m2"),
         (ROOM + "heating_w = -5", r"zones\.room\.heating_w"),
+        (ROOM + "cooling_w = true", r"zones\.room\.cooling_w: Give a number"),
+        (ROOM + "neighbours = {b = true}\n[zones.b]\nfloor_m2 = 5", "neighbours: Give a number"),
         (ROOM + "neighbours = {hal = 3}\n[zones.hall]\nfloor_m2 = 5", "Did you mean 'hall'"),
         (ROOM + "neighbours = {b = 3}\n[zones.b]\nfloor_m2 = 5\nneighbours = {room = 4}", "disagree"),
         (ROOM + 'schedule = [{hours = "9-5"}]', r"schedule\.1: .*24-hour clock"),

@@ -1,7 +1,9 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_toml
@@ -41,6 +43,16 @@ class Section(BaseModel):
             if get_origin(kind) is Literal and isinstance(value, str) and isinstance(get_args(kind)[0], str):
                 data[key] = match_name(key, value, get_args(kind))
         return data
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_truth_as_number(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        """Pydantic would read `cooling_w = true` as one watt."""
+        value = validate(given)
+        for before, after in zip(_members(given), _members(value), strict=False):
+            if type(before) is bool and type(after) in (int, float):
+                raise PydanticCustomError("number_type", "Give a number, not true or false")
+        return value
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
@@ -84,6 +96,12 @@ class UserFile(Section):
             return cls.checked(values)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+
+def _members(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _keys_present(values: Any, location: tuple[int | str, ...]) -> list[str]:
