@@ -85,8 +85,8 @@ def build_scenario(settings: ScenarioSettings) -> Scenario:
     network = _as_set(building.network, settings, weather)
     if len(network.zones) * settings.steps > MAX_ZONE_STEPS:
         raise InputError(
-            f"{len(network.zones)} zones for {settings.steps:,} steps pass the limit of {MAX_ZONE_STEPS:,} "
-            f"zone-steps."
+            f"{len(network.zones)} zones for {settings.steps:,} steps "
+            f"pass the limit of {MAX_ZONE_STEPS:,} zone-steps."
         )
     own_city = None if is_file_name(settings.weather) else catalogue.own_city(settings.weather)
     equipment, zones = network.equipment, np.array(network.zones)

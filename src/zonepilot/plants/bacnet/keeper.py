@@ -84,13 +84,9 @@ class Keeper:
             return f"the enable point cannot be read: {problem}" if problem else DISABLED
         if not self._period.covers(np.array(now.replace(tzinfo=None), "datetime64[s]")):
             return OUT_OF_HOURS
-        return (
-            OUT_OF_HOURS
-            if until and now.date() > until
-            else LAPSED
-            if now.timestamp() > orders.expiry
-            else ""
-        )
+        if until and now.date() > until:
+            return OUT_OF_HOURS
+        return LAPSED if now.timestamp() > orders.expiry else ""
 
     def _reason(self, zone: Zone, orders: Orders, readings: dict[Point, Reading], general: str) -> str:
         if problem := readings[zone.sensor].problem:

@@ -47,8 +47,8 @@ def list_points(link: Link, device: str) -> list[Found]:
     """The analog and binary ones. The list is read item by item, since a whole one needs segments."""
     if (itself := link.identify(device)) is None:
         raise RunError(
-            f"{device} does not answer. Check the address; if it answers only to port 47808, set "
-            f"bacnet.local."
+            f"{device} does not answer. Check the address; "
+            "if it answers only to port 47808, set bacnet.local."
         )
     (count,) = link.read([Ask(itself, "object-list", 0)]).values()
     if isinstance(count, Failure):
@@ -103,15 +103,8 @@ def _key(found: Found, words: set[str]) -> str | None:
     if found.units in W_M2_OF:
         return "irradiance"
     if found.units in WATTS_OF:
-        return (
-            "heating"
-            if words & _HEAT
-            else "cooling"
-            if words & _COOL
-            else "hvac"
-            if "hvac" in words
-            else None
-        )
+        meters = {"heating": _HEAT, "cooling": _COOL, "hvac": {"hvac"}}
+        return next((key for key, names in meters.items() if words & names), None)
     if found.units not in SCALE_OF:
         return None
     if not words & _SETPOINT:
