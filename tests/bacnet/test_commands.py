@@ -160,6 +160,22 @@ def test_a_draft_leaves_out_what_is_not_a_zones():
     assert draft(points) == {"zones": {"VAV 1 ZN": expected}}
 
 
+def test_a_rehearsals_meter_rises_before_the_room_does(site, monkeypatch):
+    now = [datetime(2017, 1, 16, tzinfo=UTC)]
+    monkeypatch.setattr(Clock, "now", lambda clock: now[-1])
+    device = site(zones=None, building="OneRoom", start="01-16", weather="Cool_Humid")
+    (points,) = device.server.rehearsal.zones.values()
+
+    def read_at(hour, minute):
+        now.append(now[0].replace(hour=hour, minute=minute))
+        device.command("show")
+        return device.server.call(lambda: (points["sensor"].presentValue, points["hvac"].presentValue))
+
+    (night_c, night_w), (morning_c, morning_w) = read_at(4, 55), read_at(5, 0)
+    assert morning_c == pytest.approx(night_c, abs=0.1)
+    assert morning_w > 1.5 * night_w > 0
+
+
 def test_a_shadow_run_is_fitted_and_the_saving_estimated(site, monkeypatch):
     now = [datetime(2017, 1, 16, tzinfo=UTC)]  # days pass at once, for the device and the run alike
     monkeypatch.setattr(Clock, "now", lambda clock: now[-1])

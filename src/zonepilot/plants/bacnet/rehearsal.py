@@ -10,6 +10,7 @@ from bacpypes3.basetypes import PriorityValue
 from bacpypes3.local.analog import AnalogInputObject, AnalogValueObject, AnalogValueObjectCmd
 from bacpypes3.local.binary import BinaryValueObject
 
+from zonepilot.core.arrays import Floats
 from zonepilot.core.errors import InputError
 from zonepilot.core.names import match_name
 from zonepilot.core.units import Scale
@@ -37,7 +38,6 @@ class Rehearsal:
         self._scenario, self.clock, self._scale = scenario, clock, scale
         self._random = np.random.default_rng(0)
         self._temp_c, self._time = scenario.start_temp_c(self._random), clock.now().astimezone(UTC)
-        self._power_w = np.zeros(scenario.model.zones)
         self._faults: dict[str, str] = {}
         self._beat, self._own_c = (0.0, math.inf), (math.nan, math.nan)
         self.silent = False
@@ -71,7 +71,7 @@ class Rehearsal:
         due = (self.clock.now() - self._time) // step
         self._time += step * max(due - _MOST_CATCH_UP, 0)
         for _ in range(min(due, _MOST_CATCH_UP)):
-            self._step()
+            self._temp_c = self._scenario.model.step(self._temp_c, *self._drive())
             self._time += step
             self._follow_schedule()
         if due:
@@ -101,16 +101,15 @@ class Rehearsal:
         self._publish()
         return self._shown() if word == "show" else "Done."
 
-    def _step(self) -> None:
-        model, equipment = self._scenario.model, self._scenario.model.network.equipment
+    def _drive(self) -> tuple[Floats, Floats, Floats | None]:
+        """The thermostats' valves, the weather and the gains, in the step that now begins."""
+        model = self._scenario.model
         weather, gain_w = self._scenario.weather.at(self._wall_time), model.gain_w(self._wall_time)
         heating_c, cooling_c = self._scale.to_c(
             np.array([[each.presentValue for each in row] for row in self._setpoints])
         )
         idle_c = model.step(self._temp_c, np.zeros(model.zones), weather, gain_w)[: model.zones]
-        valve = thermostat_valve(model.linear, idle_c, heating_c, cooling_c)
-        self._temp_c = model.step(self._temp_c, valve, weather, gain_w)
-        self._power_w = equipment.drive(valve) * equipment.rated_w
+        return thermostat_valve(model.linear, idle_c, heating_c, cooling_c), weather, gain_w
 
     @property
     def _wall_time(self) -> Any:
@@ -126,8 +125,12 @@ class Rehearsal:
                     each.recalculating()
 
     def _publish(self) -> None:
+        """A meter shows the power that flows now, before the temperatures have answered to it."""
+        valve, weather, _ = self._drive()
+        equipment = self._scenario.model.network.equipment
+        metered_w = equipment.drive(valve) * equipment.rated_w
         read_c = self._random.normal(self._temp_c[: len(self.zones)], _NOISE_K)
-        for (zone, points), temp_c, power_w in zip(self.zones.items(), read_c, self._power_w, strict=True):
+        for (zone, points), temp_c, power_w in zip(self.zones.items(), read_c, metered_w, strict=True):
             fault = self._faults.get(zone)
             if fault != "freeze":
                 points["sensor"].presentValue = (
@@ -135,7 +138,6 @@ class Rehearsal:
                 )
             points["sensor"].reliability = "open-loop" if fault == "fault" else "no-fault-detected"
             points["hvac"].presentValue = float(power_w)
-        weather = self._scenario.weather.at(self._wall_time)
         self.others["outdoor"].presentValue = float(self._scale.shown(weather[OUTDOOR]))
         self.others["irradiance"].presentValue = float(weather[GHI])
 
