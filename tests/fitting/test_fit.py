@@ -79,6 +79,14 @@ def test_a_log_that_hides_the_hvacs_effect_is_warned_of():
     assert "needs 48" in refusal("fit", recorded(steps=24).path)
 
 
+def test_a_fit_that_predicts_worse_than_no_change_is_warned_of():
+    log, remarks = log_of(recorded(building="OneRoom", steps=200)), Remarks()
+    frozen_c = log.zone_temp_c.copy()
+    frozen_c[140:] = frozen_c[140]
+    fit(replace(log, zone_temp_c=frozen_c), 0.3, 2000, remarks)
+    assert ['1 h ahead worse than "no change"' in warning for warning in remarks.warnings] == [True]
+
+
 def test_the_gradient_is_the_errors_slope():
     log = log_of(recorded(building="RestaurantFastFood", steps=100))
     windows, at = Windows(log), _with_timed_gains(_with_mass(first_guess(log, 1.0)))

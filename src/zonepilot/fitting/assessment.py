@@ -23,6 +23,10 @@ class Errors:
     model_k: float | None
     no_change_k: float | None
 
+    @property
+    def is_poor(self) -> bool:
+        return self.model_k is not None and self.no_change_k is not None and self.model_k > self.no_change_k
+
 
 def prediction_errors(network: Network, log: Log, power_w: Floats, first: int, hours: int) -> Errors:
     """From each step at or after `first`, given the logged power and weather, and no later temperature."""

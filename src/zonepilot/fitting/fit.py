@@ -73,6 +73,13 @@ def fit(log: Log, hold_out: float, capacity_w: float | None, remarks: Remarks) -
         )
         best = candidate if new_k < _WORTH_IT * old_k else best
     best = refine(seen, best)
+    held_out = [errors(best, log, split, hours) for hours in _HOURS]
+    # A day ahead, "no change" is hard to beat in any building that keeps a daily schedule.
+    if poor := [each.hours for each in held_out if each.hours < 24 and each.is_poor]:
+        remarks.warnings.append(
+            f'The fit predicts {poor[0]} h ahead worse than "no change" does. Check that the HVAC readings '
+            "are means over each step, on the temperatures' clock, and log days on which the setpoints move."
+        )
     parts = [
         name
         for name, value in (("a mass each", best.mass_s), ("gains by time of day", best.timed_w))
@@ -83,7 +90,7 @@ def fit(log: Log, hold_out: float, capacity_w: float | None, remarks: Remarks) -
         form=f"{len(log.zones)} zone(s)" + (f" with {' and '.join(parts)}" if parts else ""),
         fitted_days=split * log.step_s / 86_400,
         held_out_days=(len(log) - split) * log.step_s / 86_400,
-        errors=[errors(best, log, split, hours) for hours in _HOURS],
+        errors=held_out,
     )
 
 
