@@ -129,6 +129,7 @@ def test_a_shadow_run_shows_proposals_beside_the_buildings_own(browser):
             page.locator("#timeline text").all_text_contents()
         )
         assert "would have stepped in" in page.inner_text("#step")
+        assert "steps. Discomfort is in K·h." in page.inner_text("body")  # it has no reward or regret
         assert "18.0\u201327.0" in page.inner_text("#step table")
 
 

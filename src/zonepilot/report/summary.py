@@ -57,10 +57,7 @@ def score_columns(rows: list[dict[str, Any]], scale: Scale) -> dict[str, list[st
 def remarks(run: Run) -> list[str]:
     summary, settings, name = run.summary, run.settings, controller_name(run)
     counts, baselines, is_live = summary["decisions"], summary["baselines"] or {}, settings.plant == "bacnet"
-    lines = [
-        f"Over {summary['steps']}{'' if is_live else f' of {settings.steps}'} steps. "
-        f"Reward and regret are per step; discomfort is in {SCALES[settings.units].change_symbol}·h."
-    ]
+    lines = [f"Over {summary['steps']}{'' if is_live else f' of {settings.steps}'} steps. {_units(run)}"]
     if is_shadow(run):
         lines.append("Nothing was written, so these figures are the building's own.")
     elif is_live:
@@ -90,6 +87,17 @@ def remarks(run: Run) -> list[str]:
         f"Cost: {'unknown' if cost is None else f'${cost:.4f}'}. "
         f"Time: {figure(summary['seconds_per_decision'], '.2f')} s a decision.",
     ]
+
+
+def _units(run: Run) -> str:
+    """Not every plant has an optimum, or a reward."""
+    columns = score_table(run)
+    discomfort = f"is in {SCALES[run.settings.units].change_symbol}·h."
+    if "Regret" in columns:
+        return f"Reward and regret are per step; discomfort {discomfort}"
+    if "Reward" in columns:
+        return f"Reward is per step; discomfort {discomfort}"
+    return f"Discomfort {discomfort}"
 
 
 def figure(value: float | None, style: str) -> str:
