@@ -75,8 +75,9 @@ def serve_command(
     start: options.Start = None,
     units: Annotated[str | None, option("si|ip", "ip serves °F. Default: si.")] = None,
     speed: Annotated[
-        float, typer.Option(metavar="X", min=1, max=1e7, help="Times as fast as real time.")
-    ] = 60,
+        float,
+        typer.Option(metavar="X", min=1, max=1e7, help="Times as fast as real time. A model has 450/X s."),
+    ] = 20,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65_535, help="On 127.0.0.1; 0 takes any.")
     ] = 47809,
