@@ -76,7 +76,9 @@ def serve_command(
     units: Annotated[str | None, option("si|ip", "ip serves °F. Default: si.")] = None,
     speed: Annotated[
         float,
-        typer.Option(metavar="X", min=1, max=1e7, help="Times as fast as real time. A model has 450/X s."),
+        typer.Option(
+            metavar="X", min=1, max=1e7, help="Times as fast as real time. Less suits a slow model."
+        ),
     ] = 20,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65_535, help="On 127.0.0.1; 0 takes any.")
