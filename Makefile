@@ -2,11 +2,11 @@
 PYTHON ?= python3.11 python3.12 python3.13 python3 python
 BIN := .venv/bin
 
-.PHONY: run test quick lint reference install peer
+.PHONY: serve run test quick lint reference install peer
 
 # It installs only the extras that the job needs.
-run: .venv/installed-base  ## ARGS="--building OfficeMedium" passes flags on
-	$(BIN)/python scripts/run_with_extras.py run $(ARGS)
+serve run: .venv/installed-base  ## ARGS="--building OfficeMedium" passes flags on
+	$(BIN)/python scripts/run_with_extras.py $@ $(ARGS)
 
 quick: SELECT := -m "not slow"
 

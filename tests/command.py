@@ -19,6 +19,7 @@ forks = multiprocessing.get_context("forkserver")
 forks.set_forkserver_preload(
     [
         "zonepilot.app.cli.main",
+        "zonepilot.app.service.serving",
         "zonepilot.analysis.study.api",
         "zonepilot.analysis.report.page",
         "openai",
@@ -45,9 +46,7 @@ def zonepilot(*arguments, **environment):
     argv = [*COMMAND, *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
-        process = forks.Process(
-            target=_enter, args=(argv, {**os.environ, **environment}, CLEAN_PATH, outputs)
-        )
+        process = forks.Process(target=enter, args=(argv, {**os.environ, **environment}, CLEAN_PATH, outputs))
         process.start()
         try:
             process.join(PATIENCE_S)
@@ -57,7 +56,7 @@ def zonepilot(*arguments, **environment):
         return subprocess.CompletedProcess(argv, process.exitcode, *(path.read_text() for path in outputs))
 
 
-def _enter(argv, environment, path, outputs):
+def enter(argv, environment, path, outputs):
     sys.argv, sys.path = argv, path
     os.environ.clear()
     os.environ.update(environment)

@@ -16,6 +16,10 @@ EXTRAS = {
     "ppo": ("training PPO", ("stable_baselines3",)),
     "data": ("CSV files, PDFs and DataFrames", ("pandas", "babel", "pint", "pvlib", "pypdf", "statsmodels")),
     "bacnet": ("BACnet", ("bacpypes3", "tzlocal")),
+    "serve": (
+        "the service",
+        ("fastapi", "uvicorn", "asgi_cross_origin_protection", "limits", "prometheus_client", "segno"),
+    ),
     "cluster": ("studies on a Dask cluster", ("dask", "distributed")),
     "energyplus": ("EnergyPlus", ("pyenergyplus",)),
 }

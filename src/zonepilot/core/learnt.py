@@ -4,6 +4,8 @@ A class names in `LEARNT` the attributes that `observe` changes. They are loaded
 in the same way, by the same code.
 """
 
+import io
+import json
 from collections import Counter, deque
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime
@@ -20,6 +22,21 @@ _MOST_INLINE = 1000  # items of an array that is kept in the JSON
 
 class NotSavableError(TypeError):
     """A part, such as a user's controller, does not say what it has learnt."""
+
+
+def packed(parts: list[object], **header: object) -> bytes:
+    """As an `.npz` file, whose first array is the JSON of the `header` and the `parts`."""
+    arrays: list[Any] = []
+    text, content = json.dumps(header | {"parts": encoded(parts, arrays)}), io.BytesIO()
+    np.savez(content, np.frombuffer(text.encode(), np.uint8), *arrays, allow_pickle=False)
+    return content.getvalue()
+
+
+def unpacked(content: bytes) -> tuple[dict[str, Any], list[Any]]:
+    """The header, whose `parts` are for `decoded`, and the arrays."""
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        text, *arrays = archive.values()
+    return json.loads(text.tobytes()), arrays
 
 
 def encoded(value: Any, arrays: list[Any]) -> Any:

@@ -63,7 +63,7 @@ class FeasibilityCheck:
             for why, these in self._by_zone(fact)
             if (hit := [*filter(these.__contains__, fact.zones)])
         }
-        of_zones = tuple(why.format(_named(zones)) for why, zones in by_zone.items())
+        of_zones = tuple(why.format(named(zones)) for why, zones in by_zone.items())
         if set(fact.zones) <= {zone for each in by_zone.values() for zone in each}:
             return Shortfall(of_zones, True)
         if np.any(list(by_time.values()), axis=0).all():
@@ -92,14 +92,14 @@ class FeasibilityCheck:
         }
         for side in sides if len(sides) > 1 else ():
             if zones := [each for each in fact.zones if each in one_sided[side]]:
-                yield f"there is no {side} in {_named(zones)}"
+                yield f"there is no {side} in {named(zones)}"
         low_c = -np.inf if fact.low_c is None else fact.low_c
         high_c = np.inf if fact.high_c is None else fact.high_c
         if fact.kind in ("use", "complaint"):
             low_c, high_c = self._usual[0] + fact.offset_k
         is_tight = (low_c > limits.high_c - self._dead_band_k) | (high_c < limits.low_c + self._dead_band_k)
         if zones := [*compress(site.zones, is_tight & np.isin(site.zones, fact.zones))]:
-            yield f"the safety limits leave too little room in {_named(zones)}"
+            yield f"the safety limits leave too little room in {named(zones)}"
         for number, other in others.items():
             is_out = (
                 other.kind == "out" and not other.left and any(other.side in (each, "both") for each in sides)
@@ -108,7 +108,7 @@ class FeasibilityCheck:
             zones = [each for each in fact.zones if each in other.zones] if is_out or is_held else []
             if zones and other.span.covers(times).any():
                 what = "has equipment out" if is_out else "still sets a limit"
-                yield f"fact {number} {what} in {_named(zones)}"
+                yield f"fact {number} {what} in {named(zones)}"
 
 
 def _sides(fact: Fact) -> list[str]:
@@ -121,7 +121,7 @@ def _sides(fact: Fact) -> list[str]:
     return [side for side, is_needed in needs.items() if is_needed or fact.kind == "use"]
 
 
-def _named(zones: Sequence[str]) -> str:
+def named(zones: Sequence[str]) -> str:
     unnamed = len(zones) - _MOST_NAMED
     return ", ".join(zones[:_MOST_NAMED]) + (f" and {unnamed} more" if unnamed > 0 else "")
 
@@ -137,7 +137,7 @@ def in_words(fact: Fact, site_context: SiteContext, shortfall: Shortfall | None 
         )
     assumed = f" Assuming that {'; '.join(fact.assumed)}." if fact.assumed else ""
     return (
-        f"{'All zones' if is_everywhere else _named(fact.zones)}: {what}, {_when(fact.span)}. {plan}{assumed}"
+        f"{'All zones' if is_everywhere else named(fact.zones)}: {what}, {_when(fact.span)}. {plan}{assumed}"
     )
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_text
@@ -45,7 +45,8 @@ _log = logging.getLogger(__name__)
 class Note(NamedTuple):
     """`key` stays the same wherever in its file the note is. `stamp` is when it says that it arrives.
 
-    One with a `problem` is answered with that, and not read.
+    One with a `problem` is answered with that, and not read. One that is sent again `corrects` the active
+    facts with these numbers, and may have the `answer` to the `question` that it drew.
     """
 
     key: str
@@ -53,6 +54,15 @@ class Note(NamedTuple):
     source: str
     stamp: datetime | None
     problem: str = ""
+    corrects: tuple[int, ...] = ()
+    question: str = ""
+    answer: str = ""
+
+
+class Arrivals(Protocol):
+    problems: dict[str, str]
+
+    def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]: ...
 
 
 class Inbox:

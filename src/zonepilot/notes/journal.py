@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock
 
@@ -21,6 +21,7 @@ from zonepilot.core.text import one_line
 
 FORMAT, JOURNAL = 1, "notes.jsonl"
 Entry = dict[str, Any]
+ItemState = Literal["waiting", "standing", "withdrawn", "done"]
 
 
 class FactState:
@@ -69,7 +70,7 @@ class FactState:
         """What a later note can mean: all as it would stand if everything were approved."""
         return self.plus({"approve": number} for number in self.waiting).active
 
-    def state(self, item: Entry) -> str:
+    def state(self, item: Entry) -> ItemState:
         """`waiting`, `standing` (active), `withdrawn`, or `done` for an item that only withdraws another."""
         if item["number"] in self.waiting:
             return "waiting"

@@ -9,8 +9,9 @@ from typing import Any
 from zonepilot.core.errors import InputError, OverBudgetError, RunError
 from zonepilot.core.text import one_line
 from zonepilot.notes.answers import FeasibilityCheck, in_words
-from zonepilot.notes.inbox import Inbox, Note
-from zonepilot.notes.interpreting import Reading
+from zonepilot.notes.clarifying import read_with_answer
+from zonepilot.notes.inbox import Arrivals, Note
+from zonepilot.notes.interpreting import Change, Reading
 from zonepilot.notes.journal import Entry, FactState, Journal, answer_lines
 from zonepilot.notes.reader import MAX_NOTE_CHARACTERS, Reader
 
@@ -24,7 +25,7 @@ class NoteProcessor:
 
     def __init__(
         self,
-        inbox: Inbox,
+        inbox: Arrivals,
         reader: Reader,
         feasibility: FeasibilityCheck,
         needs_approval: Container[str],
@@ -70,11 +71,7 @@ class NoteProcessor:
             return False
         note = min(due, key=lambda each: each.stamp or now)
         try:
-            reading = (
-                Reading(questions=(note.problem,))
-                if note.problem
-                else self._reader.read(note.text, note.stamp or now, fact_state.changeable)
-            )
+            note, reading = self._read(note, now)
             entry = self._entry(note, now, reading)
         except OverBudgetError:
             raise
@@ -91,6 +88,19 @@ class NoteProcessor:
                 "\n  ".join(answer_lines(entry, fact_state.plus([entry]))),
             )
         return True
+
+    def _read(self, note: Note, now: datetime) -> tuple[Note, Reading]:
+        """With its answer worked into its text. A correction that is not understood withdraws nothing."""
+        if note.problem:
+            return note, Reading(questions=(note.problem,))
+        earlier = self._fact_state.changeable
+        others = {number: fact for number, fact in earlier.items() if number not in note.corrects}
+        if note.answer:
+            note, reading = read_with_answer(self._reader, note, now, others)
+        else:
+            reading = self._reader.read(note.text, note.stamp or now, others)
+        withdrawn = [Change(None, each) for each in note.corrects if each in earlier and reading.changes]
+        return note, reading._replace(changes=(*reading.changes, *withdrawn))
 
     def _question(self, note: Note, now: datetime, error: Exception) -> str | None:
         """None for a note that is to be tried again."""

@@ -16,6 +16,7 @@ from zonepilot.io.sources import is_file_name
 from zonepilot.plants.bacnet.settings import BacnetSettings
 from zonepilot.plants.boptest.settings import PERIOD_S, BoptestSettings
 from zonepilot.plants.live.settings import LiveSettings
+from zonepilot.plants.live.trial import Switchback
 from zonepilot.thermal.calendar import parse_start
 
 MAX_STEPS = 200_000
@@ -188,6 +189,15 @@ class PlantSettings(BoptestSettings, LiveSettings, NoiseSettings, ScenarioSettin
             defaults["steps"] = PERIOD_S // self.step_s
         vars(self).update({key: each for key, each in defaults.items() if key not in self.model_fields_set})
         return self
+
+    @property
+    def time_zone(self) -> str | None:
+        """A real building's."""
+        return self.bacnet.time_zone
+
+    @property
+    def switchback(self) -> Switchback | None:
+        return self.bacnet.switchback or self.service.switchback
 
     @property
     def first_day(self) -> str:

@@ -57,6 +57,15 @@ class Simulator:
         self._temp_c = self.start_temp_c = scenario.start_temp_c(np.random.default_rng(seed))
         self._step = 0
 
+    @property
+    def nodes_c(self) -> Floats:
+        """The temperatures of the zones and their mass, from which another simulator can go on."""
+        return self._temp_c
+
+    @nodes_c.setter
+    def nodes_c(self, temp_c: Floats) -> None:
+        self._temp_c = temp_c
+
     def observe(self) -> Observation:
         step, ahead = self._step, self._outlook_steps
         return Observation(

@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from math import ceil
@@ -126,6 +127,12 @@ class Terms:
         """Bill a recorded step that the plant cannot take again."""
         self._demand_cost(self._metered_starts(step.observation.time, step, step.next_observation), step)
         self._record_fuels(step)
+
+    def recall_peaks(self, powers_kw: Iterable[tuple[datetime, float]]) -> None:
+        """Work the month's peaks out afresh, from each step's start and its electric power."""
+        self._meter = DemandMeter(self._comfort_and_tariff.tariff.demand, self.site.step_s)
+        for start, power_kw in powers_kw if self._comfort_and_tariff.tariff.demand else ():
+            self._meter.add(np.array(start.replace(tzinfo=None), "datetime64[s]"), power_kw, start.tzinfo)
 
     def _metered_starts(
         self, time: datetime, step: Outcome | Transition, after: Observation

@@ -148,7 +148,7 @@ class Execution:
             "site": asdict(error.site),
             "own": self._own,
             "inputs": {},
-            "versions": _versions(),
+            "versions": library_versions(),
         }
         with new_folder(self._settings.out, f"{error.site.name}-{self._name}") as folder:
             Recorder(folder, header).set_status("failed", one_line(error))
@@ -216,7 +216,7 @@ class Execution:
             "uses_model": bool(context.backends),
             "own": self._own,
             "inputs": input_hashes(setup, self._kind),
-            "versions": _versions(),
+            "versions": library_versions(),
         }
 
     def _continue(self, setup: Setup, session: Session, folder: Path, header: dict[str, Any]) -> Run:
@@ -274,7 +274,7 @@ def _finish(
     recorder.set_status(status, stopped, summary=summary, baselines=baselines, warnings=warnings)
 
 
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     """Of the libraries that can change a result, those that are installed."""
     versions = {"zonepilot": __version__, "python": platform.python_version()}
     for library in _LIBRARIES:

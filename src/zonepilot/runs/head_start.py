@@ -30,7 +30,7 @@ from zonepilot.thermal.calendar import step_times
 from zonepilot.thermal.fitting.log import Log
 from zonepilot.thermal.weather import GHI, OUTDOOR, from_row, made_up_year, spells
 
-_KEPT_DAYS, _SIMULATED_DAYS = 56, 14
+KEPT_DAYS, _SIMULATED_DAYS = 56, 14
 _OWN_SHARE = 0.2  # of a zone's moves: plans move the zones together, and so must what they are learnt from
 _SHIFT_K = 0.7  # the spread of a simulated band's place
 
@@ -71,7 +71,7 @@ def head_start(context: RunContext) -> HeadStart:
 
 def _history(context: RunContext, notices: Notices) -> list[Transition]:
     """The latest steps of all the sources. Where two cover the same time, one is kept."""
-    settings, most = context.settings, round(_KEPT_DAYS * 86_400 / context.site.step_s)
+    settings, most = context.settings, round(KEPT_DAYS * 86_400 / context.site.step_s)
     if missing := [each for each in settings.history if not each.exists()]:
         raise InputError(f"history: there is no file or folder {missing[0]}.")
     folders = chain.from_iterable(_runs_in(each, context) for each in settings.history if each.is_dir())
@@ -125,6 +125,15 @@ def _of_run(folder: Path, context: RunContext, notices: Notices) -> Iterator[Tra
             f"To learn from it, add --set step_s={site['step_s']:g}."
         )
     return _as_own(read_steps(folder), _places(folder, site["zones"], context, notices), context)
+
+
+def of_other_zones(
+    steps: Iterable[Transition], zones: tuple[str, ...], context: RunContext
+) -> Iterator[Transition]:
+    """Steps of the same site from when it had these zones, as steps under the building's own control."""
+    ours, places = context.site.zones, {zone: place for place, zone in enumerate(zones)}
+    for step in _as_own(steps, np.array([places.get(each, -1) for each in ours]), context):
+        yield replace(step, applied=replace(step.applied, released=np.ones(len(ours), bool)))
 
 
 def _of_trends(files: list[Path], context: RunContext, notices: Notices) -> Iterator[Transition]:

@@ -157,6 +157,8 @@ class Session:
             # The steps regain their outlooks, which are not stored.
             recorded, self._observation = replace(recorded, observation=before, next_observation=after), after
         self._learn(recorded)
+        if self._deadline:
+            self._deadline.catch_up()
         return recorded
 
     def _with_outlook(self, observation: Observation) -> Observation:

@@ -1,11 +1,13 @@
 """Opening a run's plant, and making sessions on it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from zonepilot.agents.note_source import NoteSource
 from zonepilot.control.daily import DailyStrategy
@@ -13,7 +15,7 @@ from zonepilot.control.guard.guard import Guard
 from zonepilot.control.look_ahead import OutlookSource
 from zonepilot.control.strategies import STRATEGIES
 from zonepilot.core.actions.registry import SPACES
-from zonepilot.core.comfort_and_tariff import ComfortAndTariff
+from zonepilot.core.comfort_and_tariff import ComfortAndTariff, ComfortSchedule
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
 from zonepilot.core.notices import Notices
@@ -43,6 +45,13 @@ _OFFICE_HOURS = (
 _log = logging.getLogger(__name__)
 
 
+class Served(NamedTuple):
+    """The service's `plant`, which it opens and closes itself, and its changes to the comfort `schedule`."""
+
+    plant: LivePlant
+    schedule: Callable[[ComfortSchedule], ComfortSchedule]
+
+
 class Setup:
     """`settings` are resolved. The caller closes it.
 
@@ -56,16 +65,16 @@ class Setup:
         plant: Plant | None = None,
         model: ChatModel | None = None,
         own_bands: bool = True,
+        served: Served | None = None,
     ) -> None:
-        self.settings, self.notices = settings, Notices()
+        self.settings, self.notices, self._served = settings, Notices(), served
         self._is_own = plant is not None or settings.plant not in PLANTS
-        if settings.write and not (
-            plant_kind(settings.plant).live if plant is None else traits_of(plant).live
-        ):
+        is_live = plant_kind(settings.plant).live if plant is None else traits_of(plant).live
+        if settings.write and not (is_live or served):
             raise InputError("--write goes with --plant bacnet, or with your own plant if it is live.")
         if settings.thermal_model and not self._is_own:  # before a building is touched
             check_thermal_model(settings.thermal_model, settings.write, self.notices)
-        opened = open_plant(settings, self.notices) if plant is None else plant
+        opened = served.plant if served else open_plant(settings, self.notices) if plant is None else plant
         self.traits = traits_of(opened)
         if self.traits.live and not isinstance(opened, LivePlant):
             opened = OwnLivePlant(opened, settings.write)
@@ -77,6 +86,8 @@ class Setup:
             each for each in (settings.guard, self.traits.guard, self.traits.live) if each is not None
         )
         try:
+            if self.live and not served and (ended := self.live.reason_to_stop()):
+                raise InputError(f"{ended} Change {settings.plant}.until to go on.")
             if settings.write and not self.is_guarded:
                 raise InputError(GUARD_NEEDED)
             has_forecast = settings.forecast.open_meteo or settings.forecast.file
@@ -86,6 +97,9 @@ class Setup:
                 self.forecast = LiveForecast(self.live, settings)
             start = opened.observe().time
             self.comfort_and_tariff = self._load_comfort_and_tariff(start, own_bands)
+            if served:
+                edited = served.schedule(self.comfort_and_tariff.comfort)
+                self.comfort_and_tariff = replace(self.comfort_and_tariff, comfort=edited)
             given = settings.thermal_model or self.traits.thermal_model
             if self._is_own and given and not isinstance(given, Scenario):
                 may_be_real = settings.write or not (self.traits.live or self.traits.copy)
@@ -101,7 +115,8 @@ class Setup:
     def close(self) -> None:
         if self.forecast:
             self.forecast.close()
-        self.plant.close()
+        if not self._served:
+            self.plant.close()
 
     def session(self, kind: ControllerKind, name: str = "") -> Session:
         """The run's own, with its notes and its guard."""

@@ -48,6 +48,11 @@ def time_after(time: datetime, seconds: float) -> datetime:
     return (time.astimezone(UTC) + length).astimezone(time.tzinfo) if time.tzinfo else time + length
 
 
+def instant_s(time: datetime) -> float:
+    """A timestamp that does not depend on this machine's time zone. A simulation's clock counts as UTC."""
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
 def step_offsets(count: int, step_s: float) -> NDArray[np.timedelta64]:
     return np.round(np.arange(count) * step_s).astype("timedelta64[s]")
 

@@ -6,20 +6,18 @@ and `discomfort_kh` that are known.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
-from typing import Any
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from zonepilot.analysis.savings.bad_readings import catching_up, dead, stuck
+from zonepilot.analysis.savings.step_row import METERED, step_row
 from zonepilot.core.arrays import Bools
-from zonepilot.core.comfort import band_error_k
-from zonepilot.core.decision import Transition, electric_kwh, energy_span_s
 from zonepilot.core.errors import InputError
-from zonepilot.core.observation import usable_temp_c
 from zonepilot.core.units import KELVIN, UnitSystem
 from zonepilot.io.quantities import impossible
+from zonepilot.plants.live.trial import Switchback
 from zonepilot.runs.record.reader import Run, parts_of
 
 # Per day, each with its title and its unit.
@@ -31,7 +29,6 @@ MEASURES = {
     "peak_kw": ("Electric peak", "kW"),
 }
 _WHOLE = 0.9  # of a day's steps
-_METERED = ["energy_kwh", "electric_kwh", "gas_kwh", "energy_cost"]
 _LONGEST_SPLIT_S = 6 * 3600  # of a reading that is shared between two days
 _COLDEST_C = -60.0  # above the code -99 °F
 Faults = dict[str, list[date]]
@@ -63,17 +60,22 @@ def days_of_runs(runs: Sequence[Run]) -> Days:
         if (run.site.name, run.site.step_s) != (runs[0].site.name, runs[0].site.step_s):
             raise InputError(f"{run.path} and {runs[0].path} differ in their site or their step.")
     plans = {
-        (plan, run.settings.seed)
-        for run in runs
-        if run.settings.write and (plan := run.settings.bacnet.switchback)
+        (plan, run.settings.seed) for run in runs if run.settings.write and (plan := run.settings.switchback)
     }
     if len(plans) > 1:
         raise InputError("These runs have different switchbacks or seeds. Give those of one.")
     step_s, rows = runs[0].site.step_s, []
     for run in runs:
-        is_on = run.settings.write and bool(run.settings.bacnet.switchback or not plans)
-        rows += [_row(step, step_s, is_on) for step in run.transitions()]
-    steps = pd.DataFrame(rows)
+        is_on = run.settings.write and bool(run.settings.switchback or not plans)
+        rows += [step_row(step, step_s, is_on) for step in run.transitions()]
+    trial = plans.pop() if plans else None
+    return days_of_steps(pd.DataFrame(rows), step_s, trial, runs[0].site.name, runs[0].settings.units)
+
+
+def days_of_steps(
+    steps: pd.DataFrame, step_s: float, trial: tuple[Switchback, int] | None, name: str, units: UnitSystem
+) -> Days:
+    """`steps` has a `step_row` each, and `trial` is their switchback with its seed."""
     if steps.empty or steps.energy_kwh.isna().all() or steps.outdoor_c.isna().all():
         raise InputError(
             "No step has both a metered energy and an outdoor temperature. "
@@ -87,9 +89,9 @@ def days_of_runs(runs: Sequence[Run]) -> Days:
     codes = {key: impossible(steps[key].to_numpy()) for key in meters}
     table, left_out, faults = whole_days(steps, step_s, meters, codes)
     share = 1.0
-    if plans:
-        ((plan, seed),) = plans
-        is_in = table.on & (table.index >= plan.first_day)
+    if trial:
+        plan, seed = trial
+        is_in = table.on & np.array([plan.covers(day) for day in table.index], bool)
         table, left_out["outside the switchback"] = table[is_in], int((~is_in).sum())
         counts = np.array([plan.counts(day, seed) for day in table.index], bool)
         table = table.assign(
@@ -97,13 +99,13 @@ def days_of_runs(runs: Sequence[Run]) -> Days:
         )[counts]
         left_out["washed out"], share = int((~counts).sum()), 1 - 0.75 * plan.washout_days / plan.block_days
     return Days(
-        name=runs[0].site.name,
+        name=name,
         table=table,
-        is_randomised=bool(plans),
+        is_randomised=bool(trial),
         left_out=left_out,
         faults=faults,
         counted_share=share,
-        units=runs[0].settings.units,
+        units=units,
     )
 
 
@@ -135,11 +137,11 @@ def whole_days(
         is_code = is_code | catching_up(steps[key].to_numpy(), is_dead | is_stuck)
         kinds = {"had impossible readings": is_code, "read zero": is_dead, "was stuck": is_stuck & ~is_dead}
         faults |= {f"{name} {kind}": sorted(set(dates[each])) for kind, each in kinds.items() if each.any()}
-        steps.loc[is_code | is_dead | is_stuck, steps.columns.intersection(_METERED)] = np.nan
+        steps.loc[is_code | is_dead | is_stuck, steps.columns.intersection(METERED)] = np.nan
     by_day = steps.groupby(dates)
     means, known = by_day.mean(numeric_only=True), by_day.count() / a_day
     table = means[["outdoor_c", "sun_w_m2"]].assign(on=means.on > 0.5, is_workday=means.is_workday > 0)
-    for key in (each for each in (*_METERED, "discomfort_kh") if each in means):
+    for key in (each for each in (*METERED, "discomfort_kh") if each in means):
         table[key] = (means[key] * a_day).where(known[key] >= _WHOLE)
     table["peak_kw"] = by_day.electric_kwh.max().astype(float) * 3600 / step_s
     if "is_spread" in means:  # the peak may have been within a long reading
@@ -175,30 +177,6 @@ def _resampled(steps: pd.DataFrame, step_s: float) -> pd.DataFrame:
     metered = covering(
         steps.assign(is_spread=1.0 * (span_s > max(3600, 1.5 * step_s)))[is_usable], "metered_from_s"
     )
-    even = covering(steps, "start_s").assign(**metered[[*_METERED, "reading", "is_spread"]])
+    even = covering(steps, "start_s").assign(**metered[[*METERED, "reading", "is_spread"]])
     even["time"] = pd.to_datetime(middles_s + even.offset_s, unit="s")
     return even[even.time.notna()].reset_index(drop=True)
-
-
-def _row(step: Transition, step_s: float, is_on: bool) -> dict[str, Any]:
-    """Its energy and discomfort are scaled to `step_s`."""
-    time, end_s = step.observation.time, step.next_observation.time.timestamp()
-    band, weather = step.comfort, step.observation.weather
-    outside_k = np.abs(band_error_k(usable_temp_c(step.next_observation), band.low_c, band.high_c))
-    in_use = np.ones(len(outside_k), bool) if band.occupied is None else band.occupied
-    counted_k = (outside_k * in_use)[~np.isnan(outside_k)]
-    cost = None if step.energy_cost is None else step.energy_cost - (step.demand_cost or 0.0)
-    metered = np.array([step.energy_kwh, electric_kwh(step), step.gas_kwh, cost], float)
-    figures = {
-        "start_s": time.timestamp(),
-        "end_s": end_s,
-        "metered_from_s": end_s - step.metered_s if step.metered_s else time.timestamp(),
-        "offset_s": (time.utcoffset() or timedelta()).total_seconds(),
-        "on": is_on,
-        "in_use": in_use.mean(),
-        "outdoor_c": weather.outdoor_temp_c,
-        "sun_w_m2": weather.ghi_w_m2,
-        "discomfort_kh": counted_k.mean() * step_s / 3600 if counted_k.size else None,
-        **dict(zip(_METERED, metered * step_s / energy_span_s(step, step_s), strict=True)),
-    }
-    return {key: np.nan if each is None else float(each) for key, each in figures.items()}

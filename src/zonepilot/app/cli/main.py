@@ -17,6 +17,7 @@ from zonepilot.app.cli.report import report_command
 from zonepilot.app.cli.rules import rules_command
 from zonepilot.app.cli.run import run_command
 from zonepilot.app.cli.savings import savings_command
+from zonepilot.app.cli.serve import serve_command, state_app
 from zonepilot.app.cli.status import status_command
 from zonepilot.app.cli.study import study_command
 from zonepilot.app.cli.teach import teach_app
@@ -36,6 +37,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run_command)
+app.command("serve")(serve_command)
+app.add_typer(state_app, name="state")
 app.command("status")(status_command)
 app.command("savings")(savings_command)
 app.command("report")(report_command)

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 from zonepilot.core.text import printable
 
@@ -12,4 +13,5 @@ def say(text: str) -> None:
 
 class TerminalHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        with suppress(OSError):  # a log on a full disk must not stop a step or a release
+            say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())

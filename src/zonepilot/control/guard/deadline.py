@@ -58,9 +58,12 @@ class Deadline:
         return None if late.exception() else late.result().trace
 
     def observe(self, transition: Transition) -> None:
-        if len(self._unobserved) == _MOST_UNOBSERVED and not self._late:  # a long replay
-            self._controller.observe(self._unobserved.popleft())
         self._unobserved.append(transition)
+
+    def catch_up(self) -> None:
+        """Have the controller observe now what it would before its next decision, unless it is busy."""
+        while self._unobserved and not self._late:
+            self._controller.observe(self._unobserved.popleft())
 
     def _work(
         self, future: Future[Decision], unobserved: deque[Transition], observation: Observation

@@ -14,6 +14,11 @@ class Clock:
         self._start = start and start.replace(tzinfo=self._zone).astimezone(UTC)
         self._began = self._monotonic()
 
+    @property
+    def pace(self) -> float:
+        """Its seconds in a real one."""
+        return self.speed
+
     def now(self) -> datetime:
         elapsed = timedelta(seconds=self.speed * (self._monotonic() - self._began))
         return (self._start + elapsed if self._start else datetime.now(UTC)).astimezone(self._zone)

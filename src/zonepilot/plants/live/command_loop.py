@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -22,9 +23,8 @@ from zonepilot.plants.live.setpoints import (
     read_from,
 )
 from zonepilot.plants.live.site_map import AirHandler, PointSite, Unit, Zone
-from zonepilot.plants.live.trial import BASELINE_DAY, SHADOW
+from zonepilot.plants.live.trial import BASELINE_DAY, HANDED_BACK, SHADOW, UNCOMMANDED
 
-UNCOMMANDED = "the controller left it to the building"
 OUT_OF_HOURS = "it is outside the trial's hours"
 DISABLED = "the enable point is off"
 OVERRIDDEN = "an operator or another system overrides it"
@@ -32,7 +32,7 @@ TOO_FAR = "its own setpoint is more than one step outside the safety limits"
 LAPSED = "no new decision has come"
 ZONE_LEFT = "a zone that it serves is left to the building"
 OTHER_MODE = "it is in neither occupied nor unoccupied mode"
-_NO_FAULT = ("", BASELINE_DAY, OTHER_MODE, SHADOW, ZONE_LEFT, UNCOMMANDED, OUT_OF_HOURS)
+_NO_FAULT = ("", BASELINE_DAY, HANDED_BACK, OTHER_MODE, SHADOW, ZONE_LEFT, UNCOMMANDED, OUT_OF_HOURS)
 _log = logging.getLogger(__name__)
 
 
@@ -68,12 +68,14 @@ class Round:
 
     `readings` are as the round's own writes and releases left the points.
     `alarms` are of silent devices and of points that cannot be released, each by a key of its own.
+    `held` are the points that may hold a value of ours.
     """
 
     time: datetime
     readings: dict[Point, Reading]
     reasons: dict[str, str]
     alarms: dict[str, str]
+    held: frozenset[Point] = frozenset()
 
 
 class CommandLoop:
@@ -93,17 +95,22 @@ class CommandLoop:
             for point in (*unit.commands.values(), unit.heartbeat)
         }
 
-    def round(self, orders: Orders) -> Round:
+    def round(self, orders: Orders, withheld: Mapping[str, str]) -> Round:
+        """The `withheld` zones are released whatever the orders, each for its reason."""
         readings = self._read()
         now = self._clock.now()
         readings |= {each.sensor: self._unless_stale(each.sensor, readings, now) for each in self._map.zones}
         general = self._general_reason(orders, readings, now)
-        reasons = {each.name: self._reason(each, orders, readings, general) for each in self._map.units}
+        reasons = {
+            each.name: self._reason(each, orders, readings, withheld.get(each.name) or general)
+            for each in self._map.units
+        }
         if self._outputs:
             reasons = self._command(self._outputs, orders, readings, reasons)
         orders.dropped |= {name: reason for name, reason in reasons.items() if reason}
         self._log_changes(reasons)
-        return Round(now, readings, reasons, self._alarms(readings))
+        held = frozenset(point for point, _ in self._outputs.claims) if self._outputs else frozenset()
+        return Round(now, readings, reasons, self._alarms(readings), held)
 
     def _read(self) -> dict[Point, Reading]:
         readings = self._driver.read()

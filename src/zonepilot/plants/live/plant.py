@@ -1,21 +1,43 @@
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from zonepilot.core.action import Action
 from zonepilot.core.actions.registry import action_space
 from zonepilot.core.decision import Outcome
-from zonepilot.core.observation import Observation, Site
+from zonepilot.core.observation import Observation, Site, usable_temp_c
 from zonepilot.core.protocols import Plant
 from zonepilot.plants.live.clock import Clock
 from zonepilot.plants.live.signals import signals_interrupt
-from zonepilot.plants.live.trial import ENDED, SHADOW, Trial
+from zonepilot.plants.live.trial import ENDED, SHADOW, UNCOMMANDED, Trial
 from zonepilot.plants.traits import PlantTraits
+
+Holder = Literal["zonepilot", "building", "override"]
+
+
+class PointState(NamedTuple):
+    """An output: its key in the site file, its address, and its value in SI. An override is a person's."""
+
+    role: str
+    address: str
+    value: float
+    holder: Holder
+
+
+class UnitState(NamedTuple):
+    """A zone or air handler as last read, with NaN for unknowns. `reason` is why it is not commanded."""
+
+    temp_c: float
+    heating_setpoint_c: float
+    cooling_setpoint_c: float
+    reason: str
+    points: tuple[PointState, ...] = ()
 
 
 class LivePlant(ABC):
@@ -66,6 +88,14 @@ class LivePlant(ABC):
         return replace(account(self._observed, duration_s), duration_s=duration_s)
 
     @abstractmethod
+    def withhold(self, reasons: Mapping[str, str]) -> None:
+        """From any thread: leave these zones to the building, for these reasons, until told otherwise."""
+
+    @abstractmethod
+    def states(self) -> dict[str, UnitState]:
+        """From any thread, with no wait: the zones, and then any air handlers."""
+
+    @abstractmethod
     def _begin(self, action: Action, end: float) -> Callable[[datetime, float], Outcome]:
         """Start a step that lasts until this timestamp. Returns what accounts for it, by end and length."""
 
@@ -76,7 +106,46 @@ class LivePlant(ABC):
     def close(self) -> None: ...
 
 
-class OwnLivePlant(LivePlant):
+class SteppedPlant(LivePlant):
+    """One that is read and commanded only as a step begins. Subclasses keep `_seen` and `_action`."""
+
+    def __init__(self, site: Site, clock: Clock, write: bool, trial: Trial) -> None:
+        super().__init__(site, clock, write, trial)
+        self._actions, self._withheld = action_space(site), dict[str, str]()
+        self._seen: Observation | None = None
+        self._action: Action | None = None
+        self._reasons = (UNCOMMANDED if write else SHADOW,) * len(site.zones)
+
+    def withhold(self, reasons: Mapping[str, str]) -> None:
+        self._withheld = dict(reasons)
+
+    def states(self) -> dict[str, UnitState]:
+        if (seen := self._seen) is None:
+            return {}
+        rows = np.full((2, len(self.site.zones)), np.nan)
+        if not self._actions.is_power:
+            theirs = np.array(self._reasons) != ""
+            rows = np.where(theirs, self._actions.rows(seen.in_force), self._actions.rows(self._action))
+        columns = zip(usable_temp_c(seen).tolist(), *rows.tolist(), self._reasons, strict=True)
+        return {zone: UnitState(*each) for zone, each in zip(self.site.zones, columns, strict=True)}
+
+    def _take(self, action: Action, general: str = "") -> None:
+        """Note a step's action, and why each zone is not commanded in it."""
+        released = np.zeros(len(self.site.zones), bool) if action.released is None else action.released
+        self._action = action
+        self._reasons = tuple(
+            self._withheld.get(zone) or general or UNCOMMANDED * bool(left)
+            for zone, left in zip(self.site.zones, released, strict=True)
+        )
+
+    def _without_withheld(self, action: Action) -> Action:
+        """A zone under the building's own control must get the air that the building would give it."""
+        if all(each in ("", UNCOMMANDED) for each in self._reasons):
+            return action
+        return replace(action, released=np.array(self._reasons) != "", extra=None)
+
+
+class OwnLivePlant(SteppedPlant):
     """A user's plant that says it is live. In shadow mode, its `apply` is never called."""
 
     def __init__(self, plant: Plant, write: bool) -> None:
@@ -86,14 +155,18 @@ class OwnLivePlant(LivePlant):
         self._closing.callback(plant.close)
 
     def _observe(self, time: datetime) -> Observation:
-        return replace(self._plant.observe(), step=self.step)
+        self._seen = replace(self._plant.observe(), step=self.step)
+        return self._seen
 
     def close(self) -> None:
         self._closing.close()
 
     def _begin(self, action: Action, end: float) -> Callable[[datetime, float], Outcome]:
         if self._write:
-            outcome = self._plant.apply(action)
+            self._take(action)
+            outcome = self._plant.apply(allowed := self._without_withheld(action))
+            if allowed is not action:
+                outcome = replace(outcome, release_reasons=self._reasons)
         else:
             actions, now = action_space(self.site), self._plant.observe()
             theirs = actions.action(

@@ -1,7 +1,7 @@
 """The plant for any protocol that has a driver."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -20,11 +20,11 @@ from zonepilot.plants.live.air import Air
 from zonepilot.plants.live.command_loop import Orders, Round
 from zonepilot.plants.live.driver import Point
 from zonepilot.plants.live.meters import PROMPT_SHARE, Meters
-from zonepilot.plants.live.plant import LivePlant
+from zonepilot.plants.live.plant import Holder, LivePlant, PointState, UnitState
 from zonepilot.plants.live.polling import PollingThread
 from zonepilot.plants.live.roles import COOLING, HEATING, METERS, ROLES
 from zonepilot.plants.live.setpoints import WriteLimits, in_force_c
-from zonepilot.plants.live.site_map import PointSite, Unit
+from zonepilot.plants.live.site_map import PointSite, Unit, Zone
 
 _NEAR_K = 0.25
 
@@ -69,8 +69,6 @@ class PointPlant(LivePlant):
             self.read_only = [zone.name for zone in self._zones if not zone.writable]
             self._polling.on_round = self._on_round
             self._last = self._polling.rounds()[-1]
-            if ended := self.reason_to_stop():
-                raise InputError(f"{ended} Change {points.plant}.until to go on.")
             if write:
                 self._refuse_implausible()
         except BaseException:
@@ -78,8 +76,16 @@ class PointPlant(LivePlant):
             raise
 
     def _on_round(self, latest: Round) -> None:
+        self._latest = latest
         self._meters.add(latest)
         self.on_alarms(latest.alarms)
+
+    def withhold(self, reasons: Mapping[str, str]) -> None:
+        self._polling.withhold(reasons)
+
+    def states(self) -> dict[str, UnitState]:
+        latest = self._latest
+        return {unit.name: _state(latest, unit) for unit in self._points.map.units}
 
     def _observe(self, time: datetime) -> Observation:
         self._last = self._polling.rounds()[-1]
@@ -207,6 +213,18 @@ class PointPlant(LivePlant):
 def _value(latest: Round, unit: Unit, key: str) -> float:
     """Rounded, or float32's error would count against the rate limit."""
     return round(latest.readings[unit.points[key]].value, 4) if key in unit.points else math.nan
+
+
+def _state(latest: Round, unit: Unit) -> UnitState:
+    def point_state(key: str, point: Point) -> PointState:
+        reading = latest.readings[point]
+        holder: Holder = "zonepilot" if point in latest.held else "building"
+        return PointState(key, str(point), reading.value, "override" if reading.overridden else holder)
+
+    value = partial(_value, latest, unit)
+    setpoints_c = in_force_c(unit, value) if isinstance(unit, Zone) else (math.nan, math.nan)
+    points = tuple(point_state(*each) for each in unit.commands.items())
+    return UnitState(value("sensor"), *setpoints_c, latest.reasons[unit.name], points)
 
 
 def _share_on(rounds: list[Round], unit: Unit, key: str) -> float:

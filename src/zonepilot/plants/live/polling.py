@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -28,7 +28,8 @@ class PollingThread:
     def __init__(self, site: PointSite, write: bool) -> None:
         self._site, self._write = site, write
         self.on_round: Callable[[Round], None] = lambda latest: None  # in this thread, so it must not wait
-        self._requests: queue.Queue[tuple[Orders | None, Future[list[Round]]] | None] = queue.Queue()
+        self._requests: queue.Queue[tuple[Orders | None, Future[list[Round]] | None] | None] = queue.Queue()
+        self._withheld: Mapping[str, str] = {}
         self._clock: Future[Clock] = Future()
         self._ended: Future[None] = Future()
         self._signals = ExitStack()
@@ -46,6 +47,11 @@ class PollingThread:
         self._requests.put((orders, reply))
         self._await(reply)
         return reply.result()
+
+    def withhold(self, reasons: Mapping[str, str]) -> None:
+        """From any thread. A round is made at once, and is not waited for."""
+        self._withheld = reasons
+        self._requests.put((None, None))
 
     def sleep(self, seconds: float) -> None:
         self.clock.sleep(seconds)
@@ -101,12 +107,12 @@ class PollingThread:
             try:
                 request = self._requests.get(timeout=max(site.poll_s / clock.speed, _LEAST_POLL_S))
             except queue.Empty:
-                rounds.append(command_loop.round(orders))
-                self.on_round(rounds[-1])
-                continue
+                request = None, None
             if request is None:
                 return
-            orders = request[0] or orders
-            self.on_round(latest := command_loop.round(orders))
-            request[1].set_result([*rounds, latest])
-            rounds.clear()
+            orders, reply = request[0] or orders, request[1]
+            rounds.append(command_loop.round(orders, self._withheld))
+            self.on_round(rounds[-1])
+            if reply:
+                reply.set_result([*rounds])
+                rounds.clear()

@@ -1,3 +1,4 @@
+from datetime import date
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -6,6 +7,7 @@ from pydantic import Field, model_validator
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.section import Section
+from zonepilot.plants.live.trial import Switchback
 
 _VARIABLE = r"^[A-Z_][A-Z0-9_]*$"  # capitals only: many keys are valid identifiers, and settings are stored
 
@@ -41,7 +43,25 @@ class ForecastSettings(Section):
         return self
 
 
+class ServiceSettings(Section):
+    """For `zonepilot serve`."""
+
+    url: str | None = Field(default=None, pattern=r"^https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?$")
+    """The address that people use, as `https://hvac.example.org`. Links have it, and its host is allowed."""
+    heartbeat_env: str | None = Field(default=None, pattern=_VARIABLE)
+    """The name of the environment variable that holds a URL to call each minute while steps are taken."""
+    occupant_k: float = Field(default=1, ge=0, le=2)
+    """How far an occupant's vote moves a band."""
+    occupant_h: float = Field(default=2, gt=0, le=8)
+    """For how many hours. A zone is moved at most twice in 24 hours."""
+    switchback: Switchback | None = None
+    """A simulation's trial, with the keys of `[bacnet.switchback]`."""
+    skip_to: date | None = None
+    """A simulation runs at full speed until this day."""
+
+
 class LiveSettings(Section):
     webhook_env: str | None = Field(default=None, pattern=_VARIABLE)
     """The name of the environment variable that holds an address, to which a live run posts its alarms."""
     forecast: ForecastSettings = ForecastSettings()
+    service: ServiceSettings = ServiceSettings()

@@ -14,6 +14,8 @@ from zonepilot.core.safety import SafetySettings
 from zonepilot.core.section import Section
 
 SHADOW = "shadow mode"
+HANDED_BACK = "an operator has handed everything back"
+UNCOMMANDED = "the controller left it to the building"
 BASELINE_DAY = "it is a baseline day of the switchback"
 ENDED = "The trial ended on {}."
 GUARD_NEEDED = "--write always has the guard on. Leave out --no-guard."
@@ -27,11 +29,15 @@ class Switchback(Section):
     """Blocks come in pairs, one on and one off, in an order that is drawn from `seed`. Unset, 3."""
     washout_days: int = Field(default=1, ge=0)
     """The days after a switch that are not counted, while the building's mass settles. Unset, 1."""
+    last_day: date | None = None
+    """After it, every day is on, and none is counted. Unset, the blocks go on."""
 
     @model_validator(mode="after")
     def _leaves_days(self) -> Self:
         if self.washout_days >= self.block_days:
-            raise InputError("bacnet.switchback: washout_days must be less than block_days.")
+            raise InputError("switchback: washout_days must be less than block_days.")
+        if self.last_day and self.last_day <= self.first_day:
+            raise InputError("switchback: last_day must be after first_day.")
         return self
 
     def block_of(self, day: date) -> int:
@@ -42,13 +48,18 @@ class Switchback(Section):
 
     def is_on(self, day: date, seed: int) -> bool:
         """Each pair has a draw of its own, so that a trial can be lengthened."""
+        if day > (self.last_day or date.max):
+            return True
         pair, place = divmod(self.block_of(day), 2)
         return pair >= 0 and bool(place == np.random.default_rng([seed, 8, pair]).integers(2))
+
+    def covers(self, day: date) -> bool:
+        return self.first_day <= day <= (self.last_day or date.max)
 
     def counts(self, day: date, seed: int) -> bool:
         """Whole days are washed out: a few hours would hide a night's pre-heating."""
         earlier = day - timedelta(self.washout_days)
-        return day >= self.first_day and self.is_on(day, seed) == self.is_on(earlier, seed)
+        return self.covers(day) and self.is_on(day, seed) == self.is_on(earlier, seed)
 
 
 @dataclass(frozen=True)

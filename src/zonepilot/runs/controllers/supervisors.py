@@ -17,7 +17,7 @@ from zonepilot.io.facts_file import read_facts
 from zonepilot.llm.chat import ChatModel
 from zonepilot.llm.settings import DEFAULT_MODEL, NO_MODEL, READING_MODEL, ModelSettings
 from zonepilot.notes.answers import FeasibilityCheck
-from zonepilot.notes.inbox import Inbox
+from zonepilot.notes.inbox import Arrivals, Inbox
 from zonepilot.notes.processor import NoteProcessor
 from zonepilot.notes.reader import Reader, site_context_of
 from zonepilot.runs.context import RunContext
@@ -27,6 +27,18 @@ from zonepilot.runs.settings import Settings
 
 def note_source(context: RunContext, model: ChatModel | None) -> NoteSource:
     """With no model, patterns read the notes."""
+    settings = context.settings
+    return NoteSource(
+        note_processor(context, model, Inbox(settings.notes, context.is_live), settings.write),
+        requested_bands(context),
+        context.start,
+    )
+
+
+def note_processor(
+    context: RunContext, model: ChatModel | None, inbox: Arrivals, acts: bool
+) -> NoteProcessor:
+    """Where facts may come to act on a live plant, they wait for approval."""
     settings, site = context.settings, context.site
     site_context = site_context_of(settings.aliases, site.zones, context.limits, SCALES[settings.units])
     feasibility = FeasibilityCheck(
@@ -34,17 +46,13 @@ def note_source(context: RunContext, model: ChatModel | None) -> NoteSource:
         context.limits,
         context.comfort_and_tariff.comfort,
         context.start,
-        is_shadow=context.is_live and not settings.write,
+        is_shadow=context.is_live and not acts,
         unwritten_times=context.trial.unwritten_times,
         read_only=context.read_only,
     )
-    waiting = set(get_args(Kind)) - set(settings.supervisor.trusted) if settings.write else set()
-    inbox, reader = (
-        Inbox(settings.notes, context.is_live),
-        Reader(site_context, model, settings.chat.timeout_s),
-    )
-    processor = NoteProcessor(inbox, reader, feasibility, waiting, settings.supervisor.max_age_days)
-    return NoteSource(processor, _requested(context), context.start)
+    waiting = set(get_args(Kind)) - set(settings.supervisor.trusted) if acts else set()
+    reader = Reader(site_context, model, settings.chat.timeout_s)
+    return NoteProcessor(inbox, reader, feasibility, waiting, settings.supervisor.max_age_days)
 
 
 def reader_name(settings: Settings, reads: tuple[str, ...], has_own_model: bool = False) -> str | None:
@@ -67,7 +75,7 @@ def reader_server(settings: Settings, name: str) -> dict[str, str]:
     return {"base_url": settings.base_url} if settings.base_url and is_other else {}
 
 
-def _requested(context: RunContext) -> RequestedBands:
+def requested_bands(context: RunContext) -> RequestedBands:
     scale, schedule = SCALES[context.settings.units], context.comfort_and_tariff.comfort
     return RequestedBands(context.site, schedule, context.limits, scale, context.is_live)
 
@@ -102,7 +110,7 @@ def _patterns(context: RunContext) -> list[OutlookSource]:
 def _truth(context: RunContext) -> list[OutlookSource]:
     if context.settings.true_facts is None:
         raise InputError("The controller truth needs the setting true_facts.")
-    return [TrueFacts(read_facts(context.settings.true_facts, context.site.zones), _requested(context))]
+    return [TrueFacts(read_facts(context.settings.true_facts, context.site.zones), requested_bands(context))]
 
 
 SUPERVISOR = ControllerKind(

@@ -3,17 +3,13 @@
 It only saves time. One that is damaged, or from other code or settings, gives way to a whole replay.
 """
 
-import io
-import json
 from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from zonepilot.core.errors import InputError, RunError, WriteError
 from zonepilot.core.files import reading, write_atomically
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
-from zonepilot.core.learnt import NotSavableError, decoded, encoded
+from zonepilot.core.learnt import NotSavableError, decoded, packed, unpacked
 from zonepilot.runs.record.calls import STEPS
 
 FORMAT, CHECKPOINT = 1, "learnt.npz"
@@ -28,18 +24,14 @@ class Checkpoint:
 
     def save(self) -> None:
         """Between two steps. A full disk, or a busy or unsavable controller, leaves the last checkpoint."""
-        arrays: list[np.ndarray] = []
         with suppress(NotSavableError, WriteError):
             header = {"format": FORMAT, "key": self._key, "steps_bytes": self._steps.stat().st_size}
-            text, content = json.dumps(header | {"parts": encoded(self._parts, arrays)}), io.BytesIO()
-            np.savez(content, np.frombuffer(text.encode(), np.uint8), *arrays, allow_pickle=False)
-            write_atomically(self._path, content.getvalue())
+            write_atomically(self._path, packed(self._parts, **header))
 
     def load(self) -> None:
         try:
-            with reading(self._path), np.load(self._path, allow_pickle=False) as archive:
-                text, *arrays = archive.values()
-                header = json.loads(text.tobytes())
+            with reading(self._path):
+                header, arrays = unpacked(self._path.read_bytes())
                 is_current = (header["format"], header["key"]) == (FORMAT, self._key)
                 is_current &= header["steps_bytes"] <= self._steps.stat().st_size
         except InputError:

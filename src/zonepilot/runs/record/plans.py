@@ -42,17 +42,17 @@ class PlanRecorder:
             for line in file:
                 with suppress(ValueError, LookupError, TypeError):  # no damage here may prevent a restart
                     if line.endswith(b"\n") and (entry := json.loads(line))["step"] < steps:
-                        self._quarter, kept = _quarter(datetime.fromisoformat(entry["start"])), file.tell()
+                        self._quarter, kept = quarter_of(datetime.fromisoformat(entry["start"])), file.tell()
             file.truncate(kept)
 
     def add(self, step: int, plan: Plan) -> None:
-        is_due = _quarter(plan.start) != self._quarter
+        is_due = quarter_of(plan.start) != self._quarter
         if not (is_due or self._is_live):
             return
-        line = _to_line(step, plan)
+        line = plan_line(step, plan)
         if is_due:
             append(self._folder / PLANS, line)
-            self._quarter = _quarter(plan.start)
+            self._quarter = quarter_of(plan.start)
         if self._is_live:
             write_atomically(self._folder / LATEST, line)
 
@@ -105,11 +105,11 @@ def packed(text: bytes) -> str:
     return base64.b64encode(gzip.compress(text, 6, mtime=0)).decode()
 
 
-def _quarter(time: datetime) -> tuple[date, int]:
+def quarter_of(time: datetime) -> tuple[date, int]:
     return time.date(), time.hour // HOURS_A_PLAN
 
 
-def _to_line(step: int, plan: Plan) -> bytes:
+def plan_line(step: int, plan: Plan) -> bytes:
     """A zone's values stand together, which compresses best."""
     arrays = {
         key: np.asarray(each).T.round(3 if key in BY_PERIOD else 2)

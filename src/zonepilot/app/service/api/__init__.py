@@ -1,0 +1,1 @@
+"""The HTTP interface. Each module has the routes of one subject."""

@@ -1,0 +1,247 @@
+"""The building now, and a zone's plan, as the API gives them. Temperatures are in °C, and null if unknown."""
+
+import math
+from typing import Literal
+
+from pydantic import BaseModel
+
+from zonepilot.app.service.assembly import Assembly
+from zonepilot.app.service.health import Status
+from zonepilot.app.service.instructions import HandBack, Hold, Mode
+from zonepilot.app.service.operating import require_zone
+from zonepilot.app.service.service import Service
+from zonepilot.app.service.steps import Totals
+from zonepilot.core.plan import REASONS
+from zonepilot.core.units import UnitSystem
+from zonepilot.plants.live.plant import Holder, UnitState
+from zonepilot.plants.paced import PacedPlant
+from zonepilot.thermal.calendar import time_after
+
+_CLOSED = UnitState(math.nan, math.nan, math.nan, "the service has stopped")
+_OURS = {"guard": "the guard stepped in: {}", "fallback": "the controller failed: {}"}
+
+
+class PointView(BaseModel):
+    role: str
+    address: str
+    value: float | None
+    holder: Holder
+
+
+class UnitView(BaseModel):
+    """A zone or an air handler. `why` says why it is not ours, or else why it is off its schedule."""
+
+    name: str
+    holder: Holder
+    why: str
+
+
+class MoveView(BaseModel):
+    offset_k: float
+    until: str
+
+
+class ZoneView(UnitView):
+    """`outside_k` is how far it is above its band, or if negative below. Changes must quote its `version`."""
+
+    temp_c: float | None
+    low_c: float | None
+    high_c: float | None
+    outside_k: float | None
+    occupied: bool | None
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+    mode: Mode
+    can_control: bool
+    hold: Hold | None
+    vote: MoveView | None
+    version: int
+
+
+class SiteView(BaseModel):
+    """`speed` is null for a real building. `is_skipping` while a simulation runs at full speed."""
+
+    name: str
+    units: UnitSystem
+    time_zone: str | None
+    step_s: float
+    controller: str
+    writes: bool
+    speed: float | None
+    is_skipping: bool
+
+
+class BuildingView(BaseModel):
+    """`time` is by the site's clock. `site` is null until the plant has first answered."""
+
+    status: Status
+    time: str
+    steps: int
+    site: SiteView | None
+    hand_back: HandBack
+    outdoor_temp_c: float | None = None
+    today: Totals
+    month: Totals
+    open_alarms: int
+    unacknowledged_alarms: int
+    waiting_facts: int
+    zones: list[ZoneView] = []
+    air_handlers: list[UnitView] = []
+
+
+class PeriodView(BaseModel):
+    """The temperature expected at its `end`, give or take one standard deviation, and the band then."""
+
+    end: str
+    expected_c: float
+    uncertainty_k: float
+    low_c: float
+    high_c: float
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+    reason: Literal[tuple(REASONS)]  # type: ignore[valid-type]
+    why: str
+
+
+class PlanView(BaseModel):
+    """It has no periods if the controller makes no plan. The costs are the whole building's."""
+
+    start: str | None = None
+    periods: list[PeriodView] = []
+    cost: float | None = None
+    schedule_cost: float | None = None
+
+
+def building_view(service: Service) -> BuildingView:
+    now, assembly, alarms = service.audit.now(), service.assembly, service.alarms.opened()
+    view = BuildingView(
+        status=service.health.status,
+        time=service.audit.stamp(),
+        steps=service.recorder.count,
+        site=_site(assembly) if assembly else None,
+        hand_back=service.operating.instructions.hand_back,
+        today=service.steps.totals(now.date(), now.date()),
+        month=service.steps.totals(now.date().replace(day=1), now.date()),
+        open_alarms=len(alarms),
+        unacknowledged_alarms=sum(not each.acknowledged_by for each in alarms),
+        waiting_facts=len(service.notes.state.waiting),
+    )
+    if assembly:
+        states, zones = unit_states(service), assembly.context.site.zones
+        view.outdoor_temp_c = assembly.latest and assembly.latest.observation.weather.outdoor_temp_c
+        view.zones = zone_views(service, range(len(zones)))
+        view.air_handlers = [
+            UnitView(name=name, holder=_holder(states[name]), why=states[name].reason)
+            for name in [*states][len(zones) :]
+        ]
+    return view
+
+
+def unit_states(service: Service) -> dict[str, UnitState]:
+    assembly = service.opened()
+    is_open = service.opener.plant is assembly.plant
+    return dict.fromkeys(assembly.context.site.zones, _CLOSED) | (assembly.plant.states() if is_open else {})
+
+
+def zone_views(service: Service, places: range) -> list[ZoneView]:
+    assembly, now, told = service.opened(), service.audit.now(), service.operating.instructions
+    context, states, moves, latest = (
+        assembly.context,
+        unit_states(service),
+        service.feedback.moves(now),
+        assembly.latest,
+    )
+    views = []
+    for place in places:
+        name = context.site.zones[place]
+        state, own, move = states[name], told.of(name), moves.get(name)
+        low_c, high_c = (latest.band.low_c[place], latest.band.high_c[place]) if latest else (math.nan,) * 2
+        can_control = context.settings.write and name not in context.read_only
+        views.append(
+            ZoneView(
+                name=name,
+                holder=_holder(state),
+                why=state.reason or _departure(assembly, place),
+                temp_c=_known(state.temp_c),
+                low_c=_known(low_c),
+                high_c=_known(high_c),
+                outside_k=_known(state.temp_c - min(max(state.temp_c, low_c), high_c) + 0 * low_c),
+                occupied=None
+                if not latest or latest.band.occupied is None
+                else bool(latest.band.occupied[place]),
+                heating_setpoint_c=_known(state.heating_setpoint_c),
+                cooling_setpoint_c=_known(state.cooling_setpoint_c),
+                mode=own.mode if can_control else "shadow",
+                can_control=can_control,
+                hold=told.hold(name, now),
+                vote=move and MoveView(offset_k=move.offset_k, until=move.until.isoformat()),
+                version=own.version,
+            )
+        )
+    return views
+
+
+def point_views(state: UnitState) -> list[PointView]:
+    return [PointView.model_validate(each._asdict() | {"value": _known(each.value)}) for each in state.points]
+
+
+def plan_view(service: Service, zone: str) -> PlanView:
+    assembly = service.opened()
+    place, reasons = require_zone(zone, assembly.context), list(REASONS)
+    if not (plan := assembly.latest and assembly.latest.decision.plan):
+        return PlanView()
+    keys = ("expected_c", "uncertainty_k", "low_c", "high_c", "heating_setpoint_c", "cooling_setpoint_c")
+    columns = {
+        key: each[:, place].round(2).tolist() for key in keys if (each := getattr(plan, key)) is not None
+    }
+    periods = [
+        PeriodView.model_validate(
+            {
+                "end": time_after(plan.start, end_s).isoformat(),
+                "reason": reasons[reason],
+                "why": REASONS[reasons[reason]],
+            }
+            | {key: columns[key][period] if key in columns else None for key in keys}
+        )
+        for period, (end_s, reason) in enumerate(
+            zip(plan.end_s.tolist(), plan.reasons[:, place], strict=True)
+        )
+    ]
+    return PlanView(
+        start=plan.start.isoformat(), periods=periods, cost=plan.cost, schedule_cost=plan.schedule_cost
+    )
+
+
+def _site(assembly: Assembly) -> SiteView:
+    site, settings, clock = assembly.context.site, assembly.context.settings, assembly.plant.clock
+    is_simulated, is_skipping = isinstance(assembly.plant, PacedPlant), math.isinf(clock.pace)
+    return SiteView(
+        name=site.name,
+        units=settings.units,
+        time_zone=getattr(assembly.context.start.tzinfo, "key", None),
+        step_s=site.step_s,
+        controller=settings.controller,
+        writes=settings.write,
+        speed=clock.pace if is_simulated and not is_skipping else None,
+        is_skipping=is_skipping,
+    )
+
+
+def _holder(state: UnitState) -> Holder:
+    holders = {each.holder for each in state.points}
+    if "override" in holders:
+        return "override"
+    return "zonepilot" if "zonepilot" in holders or not state.reason else "building"
+
+
+def _departure(assembly: Assembly, place: int) -> str:
+    if not assembly.latest:
+        return ""
+    decision = assembly.latest.decision
+    if decision.sources and decision.sources[place] in _OURS:
+        return _OURS[decision.sources[place]].format(decision.reasons[place])
+    return list(REASONS.values())[decision.plan.reasons[0, place]] if decision.plan else ""
+
+
+def _known(value: float) -> float | None:
+    return round(float(value), 2) if math.isfinite(value) else None
