@@ -92,16 +92,20 @@ def cold_starts():
             print(cells.format(title, name, *of(rows, axis=0)), flush=True)
 
 
-def tower_steps(zones, actuation):
-    """Floors of 10 by 5 rooms with mass, each touching up to six others, under a tariff."""
+def tower(zones):
+    """A building file: floors of 10 by 5 rooms with mass, each touching up to six others."""
     text, places = f"[defaults]\n{ROOM}", list(product(range(zones // 50), range(10), range(5)))
     for a, b, c in places:
         touching = {(a - 1, b, c): 30, (a, b - 1, c): 14, (a, b, c - 1): 14}
         listed = ", ".join("z{}_{}_{} = {}".format(*at, m2) for at, m2 in touching.items() if min(at) >= 0)
         text += f"[zones.z{a}_{b}_{c}]\nwall_m2 = {8 + 3 * ((a + b + c) % 4)}\nneighbours = {{ {listed} }}\n"
+    return text
+
+
+def tower_steps(zones, actuation):
     with tempfile.TemporaryDirectory() as folder:
         building, tariff = Path(folder, "tower.toml"), Path(folder, "tariff.toml")
-        building.write_text(text)
+        building.write_text(tower(zones))
         tariff.write_text(TARIFF)
         terms = {"tariff": tariff, "objective": "cost", "comfort": office_hours_path(), "step_s": 900}
         terms["actuation"] = actuation

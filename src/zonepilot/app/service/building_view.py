@@ -69,6 +69,7 @@ class SiteView(BaseModel):
     writes: bool
     speed: float | None
     is_skipping: bool
+    aliases: dict[str, list[str]]
 
 
 class BuildingView(BaseModel):
@@ -224,6 +225,7 @@ def _site(assembly: Assembly) -> SiteView:
         writes=settings.write,
         speed=clock.pace if is_simulated and not is_skipping else None,
         is_skipping=is_skipping,
+        aliases={alias: [*zones] for alias, zones in settings.aliases.items()},
     )
 
 
