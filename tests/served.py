@@ -1,8 +1,12 @@
 """`zonepilot serve` in a process of its own, on loopback, with a client that holds an operator's key."""
 
+import json
 import os
 import re
 import signal
+import sqlite3
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 import httpx2
@@ -94,9 +98,29 @@ class Served:
         wait_until(lambda: self.get(f"/notes/{number}")["state"] != "reading")
         return self.get(f"/notes/{number}")
 
+    def alarms(self):
+        """The text of each that is open, by its key."""
+        return {each["key"]: each["text"] for each in self.get("/alarms")["open"]}
+
+    def zones(self):
+        return {each["name"]: each for each in self.get("/building")["zones"]}
+
+    def restart(self, number=signal.SIGKILL):
+        self.stop(number)
+        self.start()
+
+    def rows(self, query):
+        with closing(sqlite3.connect(self.state / "state.db", timeout=PATIENCE_S)) as connection, connection:
+            return connection.execute(query).fetchall()
+
+    def steps(self):
+        """As they are recorded."""
+        return [json.loads(zlib.decompress(each)) for (each,) in self.rows("SELECT line FROM step_lines")]
+
     def wait_steps(self, count):
-        first = self.get("/building")["steps"]
-        wait_until(lambda: self.get("/building")["steps"] >= first + count)
+        """Until so many more are on disk."""
+        last = self.get("/building")["steps"] + count
+        wait_until(lambda: self.rows(f"SELECT 1 FROM steps WHERE id >= {last} LIMIT 1"))
 
     def stop(self, number=signal.SIGTERM):
         """Returns its exit status."""

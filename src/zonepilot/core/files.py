@@ -7,6 +7,7 @@ import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,30 @@ from zonepilot.core.errors import InputError, WriteError, explain_missing_extras
 MAX_TEXT_BYTES = 5_000_000
 _MAX_DEPTH = 20
 _LOCK = ".lock"
+Contents = dict[Path, bytes | None]
+_pinned = ContextVar[Contents | None]("pinned", default=None)
+
+
+@contextmanager
+def pinned(contents: Contents) -> Iterator[None]:
+    """In this thread, read these files as they are in `contents`, and add others: None if unreadable."""
+    token = _pinned.set(contents)
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        if path.stat().st_size > limit:
-            raise InputError(f"{path} is larger than the limit of {limit:,} bytes.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    contents = {} if (kept := _pinned.get()) is None else kept
+    if (content := contents.setdefault(path, None)) is None:
+        try:
+            if path.stat().st_size > limit:
+                raise InputError(f"{path} is larger than the limit of {limit:,} bytes.")
+            content = contents[path] = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return content
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

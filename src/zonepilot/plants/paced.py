@@ -14,6 +14,7 @@ from zonepilot.core.action import Action
 from zonepilot.core.actions.registry import action_space
 from zonepilot.core.comfort_and_tariff import ComfortSchedule
 from zonepilot.core.decision import Outcome
+from zonepilot.core.errors import InputError
 from zonepilot.core.notices import Notices
 from zonepilot.core.observation import Observation
 from zonepilot.core.protocols import Plant
@@ -27,18 +28,17 @@ from zonepilot.plants.simulator import Simulator
 from zonepilot.plants.traits import PlantTraits, traits_of
 
 _WEEK = timedelta(weeks=1)
-_WEEKS_AN_EPISODE, _WEEKS_A_WARM_UP = (
-    1,
-    13,
-)  # the simulator keeps its state, and the others must warm up again
+# The simulator keeps its state from one episode to the next, and the others must warm up again.
+_EPISODE_S, _LONG_EPISODE_S = 7 * 86_400, 91 * 86_400
 
 
 class Position(NamedTuple):
-    """How far a simulation has come since `first`. Only the simulator can give its state, `nodes_c`."""
+    """How far a simulation has come since `first`. Only the simulator can give the rest of its state."""
 
     first: datetime
     time: datetime
     nodes_c: list[float]
+    setpoints_c: list[list[float]]
 
 
 class SimulationClock(Clock):
@@ -95,11 +95,15 @@ class PacedPlant(SteppedPlant):
         self._own: ComfortSchedule | None = None
         if own_schedule and isinstance(self._plant, Simulator):
             self._own = ComfortSchedule(len(site.zones), read_comfort(own_schedule, site.zones))
+            if position and (rows := np.array(position.setpoints_c)).shape == (2, len(site.zones)):
+                self._now = replace(self._now, in_force=self._actions.action(rows))
 
     @property
     def position(self) -> Position:
-        nodes_c = self._plant.nodes_c.tolist() if isinstance(self._plant, Simulator) else []
-        return Position(self._first, self._now.time, nodes_c)
+        if not isinstance(self._plant, Simulator):
+            return Position(self._first, self._now.time, [], [])
+        in_force = self._actions.rows(self._now.in_force)
+        return Position(self._first, self._now.time, self._plant.nodes_c.tolist(), in_force.tolist())
 
     def seconds_left(self) -> float:
         return self.clock.seconds_left()
@@ -148,46 +152,63 @@ class PacedPlant(SteppedPlant):
         return self._actions.action(np.array(self._own.at(middle)[:2]))
 
     def _open(self, position: Position | None) -> None:
-        """A plant that cannot start at any day starts afresh, and its times are moved on by whole weeks."""
-        settings, changes = self._settings, dict[str, object]()
-        if settings.plant in PLANTS and not settings.scenario:
-            weeks = _WEEKS_AN_EPISODE if settings.plant == "simulator" else _WEEKS_A_WARM_UP
-            changes = {"steps": int(weeks * _WEEK.total_seconds() // settings.step_s)}
-        if position and changes:
-            passed_h = (position.time - position.first) / timedelta(hours=1)
-            changes["start"] = (
-                f"{position.time:%Y-%m-%d %H:%M}" if position.nodes_c else f"{position.time:%F}"
-            )
-            changes["faults"] = tuple(
-                each.model_copy(
-                    update={"start_h": each.start_h - passed_h, "end_h": each.end_h and each.end_h - passed_h}
-                )
-                for each in settings.faults
-                if not each.end_h or each.end_h > passed_h
-            )
-        settings, notices = settings.model_copy(update=changes), Notices()
+        settings, notices = self._episode(position), Notices()
         self._plant, self._steps_left = self._open_plant(settings, notices), settings.steps
         try:
+            traits = traits_of(self._plant)
+            if settings.plant not in PLANTS and (traits.live or not (traits.simulated or traits.copy)):
+                raise InputError(
+                    f"To be served, the class {settings.plant} must say what it is: give it the attribute "
+                    "`traits = PlantTraits(simulated=True)`, or live=True for real equipment."
+                )
             self._go_to(position)
         except BaseException:
             self._plant.close()
             raise
-        if position is None:
+        if position is None:  # a fault that misses this episode is for a later one
+            notices.warnings[:] = [each for each in notices.warnings if not each.startswith("faults.")]
             notices.announce()
 
+    def _episode(self, position: Position | None) -> PlantSettings:
+        """The simulator's begin at fixed times, so that a restart moves no noise and no fault."""
+        settings = self._settings
+        if settings.plant not in PLANTS or settings.scenario:
+            return settings
+        if settings.plant != "simulator":
+            start = f"{position.time:%Y-%m-%d}" if position else settings.start
+            return settings.model_copy(update={"steps": _LONG_EPISODE_S // settings.step_s, "start": start})
+        settings = settings.model_copy(update={"steps": _EPISODE_S // settings.step_s})
+        if not position:
+            return settings
+        length = timedelta(seconds=settings.steps * settings.step_s)
+        number = (position.time - position.first) // length
+        passed_h = number * length / timedelta(hours=1)
+        faults = tuple(
+            each.model_copy(
+                update={"start_h": each.start_h - passed_h, "end_h": each.end_h and each.end_h - passed_h}
+            )
+            for each in settings.faults
+            if not each.end_h or each.end_h > passed_h
+        )
+        start = f"{position.first + number * length:%Y-%m-%d %H:%M}"
+        return settings.model_copy(update={"start": start, "faults": faults, "seed": settings.seed + number})
+
     def _go_to(self, position: Position | None) -> None:
+        """A plant that cannot start at any day starts afresh, and its times are moved on by whole weeks."""
         plant = self._plant
-        if position and isinstance(plant, Simulator) and len(position.nodes_c) == len(plant.nodes_c):
-            plant.nodes_c = np.array(position.nodes_c)
         seen, self._shift = plant.observe(), timedelta()
         self._first = position.first if position else seen.time.replace(tzinfo=None)
         behind = position.time - seen.time.replace(tzinfo=None) if position else timedelta()
-        if behind >= timedelta(days=1) or (behind and self._settings.plant not in PLANTS):
+        steps = round(behind.total_seconds() / plant.site.step_s)
+        if position and isinstance(plant, Simulator) and self._settings.plant in PLANTS:
+            plant.go_to(steps, np.array(position.nodes_c))
+            seen, self._steps_left = plant.observe(), self._steps_left - steps
+        elif not timedelta() <= behind < timedelta(days=1) or self._settings.plant not in PLANTS:
             self._shift = math.ceil(behind / _WEEK) * _WEEK
         else:  # from midnight, under its own controls
-            for _ in range(round(behind.total_seconds() / plant.site.step_s)):
+            for _ in range(steps):
                 seen = plant.apply(action_space(plant.site).idle(seen.comfort)).observation
-                self._steps_left -= 1
+            self._steps_left -= steps
         self._now = self._shifted(seen)
 
     def _shifted(self, seen: Observation) -> Observation:

@@ -62,9 +62,9 @@ class Simulator:
         """The temperatures of the zones and their mass, from which another simulator can go on."""
         return self._temp_c
 
-    @nodes_c.setter
-    def nodes_c(self, temp_c: Floats) -> None:
-        self._temp_c = temp_c
+    def go_to(self, step: int, nodes_c: Floats) -> None:
+        """The temperatures are passed over if they are of another network."""
+        self._step, self._temp_c = step, nodes_c if len(nodes_c) == len(self._temp_c) else self._temp_c
 
     def observe(self) -> Observation:
         step, ahead = self._step, self._outlook_steps

@@ -84,6 +84,8 @@ def read_site_file(path: Path) -> SiteFile:
 def resumed_settings(run: Run, path: Path | None) -> tuple[Settings, SiteFile | None]:
     """The stored settings, with each key that has changed in the file. `path` says where that is now."""
     header = read_header(run.path)
+    if header.get("served"):
+        raise InputError(f"{run.path} is an export from a service. To go on, start `zonepilot serve` again.")
     if not header["live"]:
         if path:
             raise InputError("--resume keeps a simulation's stored settings, so --config cannot go with it.")

@@ -8,6 +8,7 @@ from zonepilot.app.service.audit import Audit
 from zonepilot.app.service.database import Connection, insert
 from zonepilot.app.service.refusals import ConflictError, NotFoundError
 from zonepilot.app.service.write_queue import WriteQueue
+from zonepilot.core.text import one_line
 from zonepilot.runs.open_alarms import Alarms, OpenAlarms
 
 
@@ -37,6 +38,12 @@ class AlarmBook(OpenAlarms):
     def cleared(self, before: int, most: int) -> list[Alarm]:
         query = "SELECT * FROM alarms WHERE cleared IS NOT NULL AND id < ? ORDER BY id DESC LIMIT ?"
         return [Alarm(**each) for each in self._database.rows(query, before, most)]
+
+    def only(self, source: str, key: str, text: str) -> None:
+        """For a source that has one alarm or, with no text, none. Another text is another alarm."""
+        if key in self.open and self.open[key]["text"] != one_line(text):
+            self.source(source)({})
+        self.source(source)({key: text} if text else {})
 
     def acknowledge(self, author: str, number: int) -> None:
         known = [*self.opened(), *self.cleared(number + 1, 1)]

@@ -13,10 +13,12 @@ from zonepilot.app.service.site_file import SiteVersion
 from zonepilot.core.comfort import Comfort
 from zonepilot.core.comfort_and_tariff import ComfortSchedule
 from zonepilot.core.decision import Decision, Transition
+from zonepilot.core.errors import InputError
 from zonepilot.core.facts import Fact
 from zonepilot.core.fingerprint import code_fingerprint, fingerprint
 from zonepilot.core.learnt import NotSavableError, decoded, packed, unpacked
 from zonepilot.core.observation import Observation, Site
+from zonepilot.core.safety import SafetyLimits
 from zonepilot.core.units import SCALES
 from zonepilot.llm.meter import Meter
 from zonepilot.plants.live.plant import LivePlant
@@ -42,6 +44,10 @@ class Checkpoint(NamedTuple):
     learnt: bytes
 
 
+class UnfitError(Exception):
+    """A checkpoint is damaged, or is of a user's controller that has changed."""
+
+
 class Latest(NamedTuple):
     """Of the step under way. `band` is the one to be in at its end."""
 
@@ -65,6 +71,7 @@ class Assembly:
     ) -> None:
         self.version, self.plant, self.schedule, self.lock = version, plant, schedule, threading.Lock()
         self.latest: Latest | None = None
+        self.schedule_problem = ""
         settings, site = version.settings.model_copy(update={"notes": None}), plant.site
         self.setup = Setup(settings, served=Served(plant, self._scheduled))
         try:
@@ -82,7 +89,7 @@ class Assembly:
                 bool(fitting and fitting.charges == self._charges),
             )
             # A head start is among what was learnt. Its files may have been moved since.
-            history = tuple(each for each in settings.history if not checkpoint or each.exists())
+            history = tuple(each for each in settings.history if not plant.step or each.exists())
             head_start = {"history": (), "thermal_model": None} if fitting else {"history": history}
             told = self.setup.context.settings.model_copy(update=head_start)
             context = self.context = self.setup.context = replace(
@@ -98,17 +105,33 @@ class Assembly:
             self.session.scored_band = self.source.band
             context.prepare_models()
             if fitting:
-                header, arrays = unpacked(fitting.learnt)
-                decoded(header["parts"], arrays, [self.session])
+                self._restore(fitting.learnt)
         except BaseException:
             self.setup.close()
             raise
         self.limit_alarm = LimitAlarm(site, context.limits, SCALES[settings.units])
         self.streak = FailureStreak(settings.max_failures, is_fatal=False)
 
+    def _restore(self, learnt: bytes) -> None:
+        try:
+            header, arrays = unpacked(learnt)
+            decoded(header["parts"], arrays, [self.session])
+        except Exception as error:  # a library can meet damage with any
+            raise UnfitError from error
+
     def _scheduled(self, comfort: ComfortSchedule) -> ComfortSchedule:
-        self.file_rules = rules_in_words(comfort, self.plant.site.zones, SCALES[self.version.settings.units])
-        return self.schedule.over(comfort, self.plant.site.zones)
+        """Weekly hours that an edit has put beyond the safety limits are left out: the limits must win."""
+        settings, zones, kept = self.version.settings, self.plant.site.zones, []
+        limits, scale = SafetyLimits.of(settings.safety, zones), SCALES[settings.units]
+        self.file_rules = rules_in_words(comfort, zones, scale)
+        for hours in self.schedule.weekly:
+            try:
+                for band in (hours.occupied, hours.unoccupied):
+                    band.check(hours.zones or zones, zones, limits, scale)
+                kept.append(hours)
+            except InputError as error:
+                self.schedule_problem = f"The weekly hours for {hours.days} are not followed: {error}"
+        return self.schedule.model_copy(update={"weekly": tuple(kept)}).over(comfort, zones)
 
     def header(self, is_simulated: bool) -> dict[str, Any]:
         """As a run's, once that is done."""
@@ -120,6 +143,7 @@ class Assembly:
             "notes": [_SIMULATED] * is_simulated + list(dict.fromkeys(notices.notes + notices.warnings)),
             "guarded": True,
             "live": True,
+            "served": True,
             "own_bands": self.setup.has_own_bands,
             "uses_model": bool(self.context.backends),
             "versions": library_versions(),

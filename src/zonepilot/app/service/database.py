@@ -4,12 +4,12 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from zonepilot.core.errors import InputError, WriteError
-from zonepilot.core.files import make_folder, refuse_newer, refuse_occupied
+from zonepilot.core.files import make_folder, refuse_newer, refuse_occupied, sole_writer
 
 DATABASE = "state.db"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
@@ -17,7 +17,10 @@ Connection = sqlite3.Connection
 
 
 class Database:
-    """Any thread may use it. A read never waits for a write, and a write is on disk once it returns."""
+    """Any thread may use it. A read never waits for a write, and a write is on disk once it returns.
+
+    `is_new_allowed` is for the service, which has locked the folder.
+    """
 
     def __init__(self, folder: Path, is_new_allowed: bool = False) -> None:
         self.path = folder / DATABASE
@@ -27,8 +30,10 @@ class Database:
         try:
             if not self.path.exists():
                 self.path.touch(0o600)
-            self._writer, self._reader = self._connect(), self._connect()
-            self._migrate()
+            self._writer, self._reader = self._connect("rw"), self._connect("ro")
+            if self._version() < len(MIGRATIONS):
+                with nullcontext() if is_new_allowed else sole_writer(folder):  # not under an older service
+                    self._migrate()
         except sqlite3.OperationalError as error:
             raise WriteError(f"Cannot open {self.path}: {error}.") from None
         except sqlite3.DatabaseError:
@@ -64,7 +69,7 @@ class Database:
         try:
             partial.unlink(missing_ok=True)
             partial.touch(0o600)
-            with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
+            with closing(self._connect("ro")) as source, closing(sqlite3.connect(partial)) as copy:
                 source.backup(copy)
             partial.replace(folder / DATABASE)
         except sqlite3.OperationalError as error:
@@ -73,24 +78,31 @@ class Database:
             partial.unlink(missing_ok=True)
 
     def close(self) -> None:
+        """A reader that closes last leaves SQLite's side files, which a start on a full disk cannot make."""
         with self._read_lock, self.write_lock:
-            self._reader.close()
+            with suppress(sqlite3.Error):
+                self._writer.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
             self._writer.close()
+            self._reader.close()
 
-    def _connect(self) -> Connection:
-        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+    def _connect(self, mode: str) -> Connection:
+        address = f"{self.path.absolute().as_uri()}?mode={mode}"
+        connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
         )
         return connection
 
+    def _version(self) -> int:
+        refuse_newer(self.path, done := int(self.value("PRAGMA user_version")), len(MIGRATIONS))
+        return done
+
     def _migrate(self) -> None:
-        done = self.value("PRAGMA user_version")
-        refuse_newer(self.path, done, len(MIGRATIONS))
+        done = self._version()
         for number, path in enumerate(MIGRATIONS[done:], done + 1):
             script = path.read_text(encoding="utf-8")
-            self._writer.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+            self._writer.executescript(f"BEGIN; {script}\n; PRAGMA user_version = {number}; COMMIT;")
 
 
 def insert(connection: Connection, table: str, conflict: str = "ABORT", **values: object) -> int:

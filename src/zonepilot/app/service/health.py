@@ -11,7 +11,7 @@ from zonepilot.core.secret_urls import hide_http_logs
 from zonepilot.llm.settings import is_web_address
 
 Status = Literal["starting", "running", "stalled", "stopped"]
-_LEAST_GRACE_S, _HEARTBEAT_S, _TIMEOUT_S = 10.0, 60.0, 10.0
+_GRACE_S, _HEARTBEAT_S, _TIMEOUT_S = 10.0, 60.0, 10.0
 _log = logging.getLogger(__name__)
 
 
@@ -27,8 +27,9 @@ class Health:
     def status(self) -> Status:
         return "stalled" if self._status == "running" and time.monotonic() > self._due else self._status
 
-    def stepped(self, real_step_s: float) -> None:
-        self._due = time.monotonic() + real_step_s + max(real_step_s, _LEAST_GRACE_S)
+    def stepped(self, real_step_s: float, deadline_s: float) -> None:
+        """The next is due after this one and a decision, which has a deadline."""
+        self._due = time.monotonic() + real_step_s + deadline_s + _GRACE_S
         self._status, self.stepped_at = "running", time.time()
 
     def stopped(self) -> None:

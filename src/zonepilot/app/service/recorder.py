@@ -3,8 +3,11 @@
 import json
 import time
 import zlib
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from zonepilot.app.service.assembly import Assembly, Checkpoint
@@ -13,6 +16,7 @@ from zonepilot.app.service.site_file import SiteVersion
 from zonepilot.app.service.steps import Config, StepRecord, step_writer
 from zonepilot.app.service.write_queue import WriteQueue
 from zonepilot.core.decision import Decision, Transition
+from zonepilot.core.files import Contents
 from zonepilot.core.observation import Observation
 from zonepilot.plants.paced import PacedPlant, Position
 from zonepilot.runs.record.plans import plan_line, quarter_of
@@ -31,17 +35,19 @@ class Recorder:
         self.version: SiteVersion | None = None
         for number, files in database.rows("SELECT id, files FROM configs ORDER BY id DESC LIMIT 1"):
             self.config = steps.config(number)
-            self.version = SiteVersion(self.config.settings, json.loads(files))
+            stored = database.document("last_good") or {}
+            contents: Contents = {Path(path): b64decode(each) for path, each in stored.items()}
+            self.version = SiteVersion(self.config.settings, json.loads(files), contents)
         self.checkpoint: Checkpoint | None = None
         for row in database.rows("SELECT step, shape, charges, learnt FROM checkpoint"):
-            self.checkpoint = Checkpoint(
-                row["step"], row["shape"], row["charges"], zlib.decompress(row["learnt"])
-            )
+            with suppress(zlib.error, TypeError):  # it is damaged, so the record is learnt from
+                self.checkpoint = Checkpoint(
+                    row["step"], row["shape"], row["charges"], zlib.decompress(row["learnt"])
+                )
         self.position: Position | None = None
         if stored := database.document("position"):
-            self.position = Position(
-                datetime.fromisoformat(stored[0]), datetime.fromisoformat(stored[1]), stored[2]
-            )
+            first, last, *state = stored
+            self.position = Position(datetime.fromisoformat(first), datetime.fromisoformat(last), *state)
         self._quarter: tuple[date, int] | None = None
         self._checkpointed = 0.0
 
@@ -49,7 +55,9 @@ class Recorder:
         """The steps from now on are taken under its settings."""
         version, earlier = assembly.version, self.config
         header = json.loads(json.dumps(assembly.header(isinstance(assembly.plant, PacedPlant))))
-        self._queue.put(partial(put_document, name="site_file", content=site_file), replacing="site_file")
+        contents = {str(path): b64encode(each or b"").decode() for path, each in version.contents.items()}
+        for name, content in (("site_file", site_file), ("last_good", contents)):
+            self._queue.put(partial(put_document, name=name, content=content), replacing=name)
         if not (earlier and self.version and (earlier.header, self.version.files) == (header, version.files)):
             self.config = Config(
                 earlier.id + 1 if earlier else 1, header, assembly.context.site, version.settings

@@ -37,14 +37,14 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
     if config and not config.is_file() and not state.exists():
         raise InputError(f"There is no site file {config}.")
     make_folder(state)
-    with ExitStack() as stack:
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(signals_interrupt())
         stack.enter_context(sole_writer(state))
         database = stack.enter_context(closing(Database(state, is_new_allowed=True)))
         service = Service(database, speed or USUAL_SPEED)
         stack.callback(_close, service)
         stepper = Stepper(service, SiteFile(config or Path(database.document("site_file") or DEMO), write))
-        settings = stepper.version.settings
+        settings = stepper.versions.latest.settings
         if speed and plant_kind(settings.plant).live:
             raise InputError("--speed is for a simulation. A rehearsal's is bacnet.speed, in its site file.")
         hosts = _hosts(host, settings)
@@ -52,8 +52,7 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
         stack.enter_context(_answering(service, hosts, listener))
         stack.enter_context(_in_the_background(service))
         address = settings.service.url or f"http://{hosts[0]}:{listener.getsockname()[1]}"
-        with suppress(KeyboardInterrupt):
-            stepper.run(cache(lambda: _announce(service, address.rstrip("/"), state)))
+        stepper.run(cache(lambda: _announce(service, address.rstrip("/"), state)))
 
 
 def _hosts(host: str, settings: Settings) -> list[str]:
@@ -110,6 +109,9 @@ def _in_the_background(service: Service) -> Iterator[None]:
     """Each chore has a thread, and says how long to wait before it is done again."""
     reading = NoteReading(service.notes, service.audit, service.facts, service.alarms.source("notes"))
 
+    def reading_of_notes() -> float:
+        return reading.work(service.opened())
+
     def saving() -> float:
         service.savings.refresh(service.audit.now().date())
         return 3.0
@@ -125,10 +127,10 @@ def _in_the_background(service: Service) -> Iterator[None]:
             except Exception as error:
                 pause_s = 60.0
                 if not over.is_set():
-                    _log.warning("The %s is put off: %s", chore.__name__, cause_of(error))
+                    _log.warning("The %s is put off: %s", chore.__name__.replace("_", " "), cause_of(error))
 
     over = threading.Event()
-    for chore in (lambda: reading.work(service.opened()), saving, heartbeat):
+    for chore in (reading_of_notes, saving, heartbeat):
         threading.Thread(target=repeat, args=(chore,), daemon=True).start()
     try:
         yield

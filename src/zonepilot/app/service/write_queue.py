@@ -1,6 +1,7 @@
 """Writes that a step must not wait for."""
 
 import logging
+import sqlite3
 import threading
 from collections.abc import Callable
 from itertools import count, islice
@@ -25,7 +26,7 @@ class WriteQueue:
         self._database, self._changed = database, threading.Condition()
         self._jobs: dict[object, _Job] = {}
         self._numbers, self._bytes, self._is_over = count(), 0, False
-        self.problem, self.dropped = "", 0
+        self.problem = ""
         self.on_alarms: Callable[[dict[str, str]], None] = lambda alarms: None
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
@@ -34,7 +35,6 @@ class WriteQueue:
         """It takes the place of any that waits under the name `replacing`, and is then never dropped."""
         with self._changed:
             if not replacing and self._bytes > _MOST_BYTES:
-                self.dropped += 1
                 return
             self._remove(replacing)
             self._jobs[replacing or next(self._numbers)] = _Job(write, size + _JOB_BYTES)
@@ -73,7 +73,9 @@ class WriteQueue:
                 self._changed.notify_all()
             kept = "Control goes on, and its record waits in memory. Free some space."
             lost = "Memory is full too, so steps are being left out of the record."
-            alarms = {"disk": f"{problem} {kept}"} | ({"unrecorded": lost} if self.dropped else {})
+            alarms = {"disk": f"{problem} {kept}"} | (
+                {"unrecorded": lost} if self._bytes > _MOST_BYTES else {}
+            )
             self.on_alarms(alarms if problem else {})
             if problem and is_last:
                 return
@@ -84,7 +86,11 @@ class WriteQueue:
         try:
             with self._database.writing() as connection:
                 for job in batch.values():
-                    job.write(connection)
+                    try:
+                        job.write(connection)
+                    except (sqlite3.IntegrityError, TypeError, ValueError) as error:
+                        # No retry would mend it, and it must not hold up the rest.
+                        _log.warning("A record was left out: %s", one_line(error))
         except Exception as error:
             return one_line(error)
         return ""

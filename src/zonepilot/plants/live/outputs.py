@@ -20,6 +20,10 @@ _DIFFERS, _KEPT = "it reads back another value than we wrote", "it kept our valu
 _log = logging.getLogger(__name__)
 
 
+class StillHeldError(RunError):
+    """A point could not be released."""
+
+
 class Released(NamedTuple):
     """`stuck` may still be held, and say why. `others` hold a value that is not known to be ours."""
 
@@ -77,7 +81,7 @@ class Outputs(ABC):
             _log.warning("Not known to be ours, and so left as it is: %s.", _some(others))
         if second.stuck:
             (point, _), cause = min(second.stuck.items())
-            raise RunError(
+            raise StillHeldError(
                 f"{len(second.stuck)} point(s) may still be held, such as {point}: {cause}. "
                 f"When that is mended, run `zonepilot {self._site.plant} release`."
             )

@@ -2,8 +2,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
+from time import monotonic
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class LivePlant(ABC):
         self.read_only: list[str] = []
         self.on_alarms: Callable[[dict[str, str]], None] = lambda alarms: None
         self._observed, self._end = clock.step_start(site.step_s), 0.0
+
+    def now(self) -> datetime:
+        """On the clock that its observations go by."""
+        return self.clock.now()
 
     def reason_to_stop(self) -> str | None:
         is_over = self._write and self.trial.is_over(self.clock.now())
@@ -153,9 +158,23 @@ class OwnLivePlant(SteppedPlant):
         self._plant, self._closing = plant, ExitStack()
         self._closing.enter_context(signals_interrupt())
         self._closing.callback(plant.close)
+        self._seen_at = 0.0
+
+    def now(self) -> datetime:
+        return (
+            self._seen.time + timedelta(seconds=monotonic() - self._seen_at) if self._seen else super().now()
+        )
+
+    def sleep(self, seconds: float) -> None:
+        """A zone that is withheld during a step is released by one more `apply`, whose outcome is unused."""
+        reasons = tuple(map(self._withheld.get, self.site.zones, self._reasons))
+        if self._action and [*map(bool, reasons)] != [*map(bool, self._reasons)]:
+            self._reasons = reasons
+            self._plant.apply(self._without_withheld(self._action))
+        super().sleep(seconds)
 
     def _observe(self, time: datetime) -> Observation:
-        self._seen = replace(self._plant.observe(), step=self.step)
+        self._seen, self._seen_at = replace(self._plant.observe(), step=self.step), monotonic()
         return self._seen
 
     def close(self) -> None:
@@ -164,9 +183,7 @@ class OwnLivePlant(SteppedPlant):
     def _begin(self, action: Action, end: float) -> Callable[[datetime, float], Outcome]:
         if self._write:
             self._take(action)
-            outcome = self._plant.apply(allowed := self._without_withheld(action))
-            if allowed is not action:
-                outcome = replace(outcome, release_reasons=self._reasons)
+            outcome = self._plant.apply(self._without_withheld(action))
         else:
             actions, now = action_space(self.site), self._plant.observe()
             theirs = actions.action(
@@ -175,4 +192,10 @@ class OwnLivePlant(SteppedPlant):
                 extra=now.in_force and now.in_force.extra,
             )
             outcome = Outcome(applied=theirs, observation=now, release_reasons=(SHADOW,) * actions.zones)
-        return lambda time, _: replace(outcome, observation=self._observe(time))
+        return partial(self._account, action, outcome)
+
+    def _account(self, action: Action, outcome: Outcome, time: datetime, duration_s: float) -> Outcome:
+        if self._write and (allowed := self._without_withheld(action)) is not action:
+            applied = replace(outcome.applied, released=allowed.released)
+            outcome = replace(outcome, applied=applied, release_reasons=self._reasons)
+        return replace(outcome, observation=self._observe(time))
