@@ -5,8 +5,11 @@ BIN := .venv/bin
 .PHONY: serve run test quick lint reference install peer
 
 # It installs only the extras that the job needs.
-serve run: .venv/installed-base  ## ARGS="--building OfficeMedium" passes flags on
-	$(BIN)/python scripts/run_with_extras.py $@ $(ARGS)
+run: .venv/installed-base  ## ARGS="--building OfficeMedium" passes flags on
+	$(BIN)/python scripts/run_with_extras.py run $(ARGS)
+
+serve: .venv/installed-serve  ## with the local model that reads notes
+	$(BIN)/python scripts/run_with_extras.py serve $(ARGS)
 
 quick: SELECT := -m "not slow"
 
@@ -34,9 +37,13 @@ install: .venv/installed  ## every extra, and the tools for development
 	$(BIN)/python -m pip install --constraint constraints.txt --editable .
 	touch $@
 
+.venv/installed-serve: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[serve,local]"
+	touch $@ .venv/installed-base
+
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
-	touch $@ .venv/installed-base
+	touch $@ .venv/installed-base .venv/installed-serve
 
 # Each is run, since a name on PATH proves little: pyenv's shims exist for versions that are switched off.
 $(BIN)/pip:
