@@ -11,6 +11,7 @@ from parts import ScriptedModel
 
 from zonepilot.notes.reader import Reader
 from zonepilot.notes.spelling import spelt_out
+from zonepilot.notes.zones import Places
 
 PATTERNS = Reader(SITE_CONTEXT, None)
 
@@ -161,3 +162,8 @@ def test_a_table_under_a_heading_of_closures_gives_a_closure_a_row():
     )
     closed = {(each["dates"], each["occupied"]) for each in result["rules"]}
     assert closed == {("2025-11-27", False), ("2025-12-25", False)}
+
+
+@pytest.mark.parametrize("zone", ["VAV_1_2", "VAV_2_1", "VAV_12"])
+def test_an_exact_name_wins_over_one_with_the_same_parts(zone):
+    assert Places(["VAV_1_2", "VAV_2_1", "VAV_12"], {}).zones_of(zone) == (zone,)

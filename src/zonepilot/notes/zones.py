@@ -65,6 +65,7 @@ class Places:
         core = [each for each in words if each not in _PLAIN]
         singular = [each.removesuffix("s") if len(each) > 3 else each for each in words]
         matches = (
+            lambda name: name == words,
             lambda name: "".join(name) == "".join(words) or sorted(name) == sorted(words),
             lambda name: core and [each for each in name if each not in _PLAIN] == core,
             lambda name: core and _is_within(core, name),
