@@ -1,9 +1,9 @@
 // The operator's page: which view is shown, and what surrounds it.
 
-import { h, draw, mount } from "./dom.js";
+import { draw, h, mount } from "./dom.js";
 import { button, quiet } from "./parts.js";
 import { signIn, signInForm, signOut } from "./session.js";
-import { dismiss, failed, refresh, state } from "./state.js";
+import { dismiss, failed, refresh, say, state } from "./state.js";
 import { banners, header, isLive } from "./status.js";
 import { access } from "./views/access.js";
 import { alarms } from "./views/alarms.js";
@@ -15,13 +15,15 @@ import { saving } from "./views/saving.js";
 import { schedule } from "./views/schedule.js";
 import { zone } from "./views/zone.js";
 
-// `open(query)` gives a view: `render()`, and perhaps `load()`, which each poll awaits, a `title` and `pollMs()`.
-// One with a `tab` is in the navigation, and is kept with its drafts while another is shown.
+// `open(query)` gives a view: `render()`, and perhaps `load()`, which each poll awaits, a `title`, `pollMs()`
+// and `close()`. One with a `tab` is in the navigation, and is kept with its drafts while another is shown.
 const ROUTES = {
   "": { tab: "Building", open: building },
   notes: { tab: "Notes", open: notes, badge: (now) => now.waiting_facts, badgeMeans: "to approve" },
   schedule: { tab: "Schedule", open: schedule },
-  alarms: { tab: "Alarms", open: alarms, badge: (now) => now.unacknowledged_alarms, badgeMeans: "to acknowledge" },
+  alarms: {
+    tab: "Alarms", open: alarms, badge: (now) => now.unacknowledged_alarms, badgeMeans: "to acknowledge", tone: "urgent",
+  },
   saving: { tab: "Saving", open: saving },
   log: { tab: "Log", open: log },
   access: { tab: "Access", open: access, role: "operator" },
@@ -42,8 +44,12 @@ async function navigate() {
   if (route.tab) kept.set(route, state.view);
   scrollTo(0, 0);
   draw();
-  if (key) await signIn(key).catch((error) => refresh().then(() => failed(error)));
-  else await refresh();
+  try {
+    await (key ? signIn(key) : refresh());
+  } catch (error) {
+    await refresh(); // the printed link works once, and may be opened again by someone who is signed in
+    say(state.me ? `${error.message} You are still signed in as ${state.me.name}.` : error.message, true);
+  }
 }
 
 function navigation() {
@@ -53,7 +59,7 @@ function navigation() {
     h("nav", { "aria-label": "Views" }, tabs.map(([path, each]) => {
       const number = each.badge?.(state.building);
       return h("a", { href: `#/${path}`, "aria-current": each === route && "page" }, each.tab,
-        number > 0 && h("span", { class: `badge ${path}` }, number, h("span", { class: "unseen" }, ` ${each.badgeMeans}`)));
+        number > 0 && h("span", { class: `badge ${each.tone ?? ""}` }, number, h("span", { class: "unseen" }, ` ${each.badgeMeans}`)));
     })),
     h("div", { class: "who" }, h("span", null, `${state.me.name} · ${state.me.role}`), button("Sign out", leave)));
 }
@@ -70,7 +76,7 @@ function content() {
     h("main", { key: title, class: !isLive() && "stale" },
       h("h1", { tabindex: -1, focus: hasMoved, class: route.tab && "unseen" }, title),
       view.problem && h("p", { class: "banner warning", role: "alert" }, view.problem),
-      view.isLoaded || !view.load ? view.render() : !view.problem && quiet("Loading…")),
+      view.problem ? null : view.isLoaded || !view.load ? view.render() : quiet("Loading…")),
   ];
 }
 

@@ -50,6 +50,7 @@ async function load(view) {
 
 export function signedOut(why) {
   Object.assign(state, { me: null, building: null, lost: "", message: null });
+  state.view.close?.();
   if (why) say(why, true);
 }
 

@@ -27,7 +27,7 @@ function newKey({ name, key, link }) {
     secret("Link that signs in with it", link),
     row(
       navigator.clipboard && button("Copy the key", copy),
-      state.me.name !== name && button("Use it in this browser", () => signIn(key))));
+      state.me.expires && button("Use it in this browser", () => signIn(key))));
 }
 
 const poster = ({ name, link, qr }) =>

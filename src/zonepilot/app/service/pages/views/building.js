@@ -1,7 +1,7 @@
 // The building now.
 
 import { h } from "../dom.js";
-import { capital, count, degrees, difference, figure, moved, scale, soon, temperature } from "../format.js";
+import { capital, clock, count, degrees, difference, figure, moved, scale, soon, temperature } from "../format.js";
 import { TOLERANCE_K, gauges, outside, sideOf } from "../gauge.js";
 import { aliasesOf, button, confirmed, holder, quiet, row, section, table, tag, tiles, zoneLink } from "../parts.js";
 import { change, isOperator, state } from "../state.js";
@@ -20,7 +20,7 @@ const COLUMNS = [
 ];
 
 const remarks = ({ hold, vote, why }) =>
-  [hold && `Hold until ${soon(hold.until)}`, vote && `Voted ${moved(vote.offset_k)} until ${soon(vote.until)}`, capital(why)];
+  [hold && `Hold until ${soon(hold.until)}`, vote && `Vote: ${moved(vote.offset_k)} until ${clock(vote.until)}`, capital(why)];
 
 const pair = (lowC, highC) => (lowC == null && highC == null ? "–" : `${degrees(lowC)} – ${degrees(highC)}`);
 

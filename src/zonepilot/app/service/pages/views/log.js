@@ -12,6 +12,6 @@ export function log() {
   let entries;
   return {
     load: async () => (entries = await get("/log", pages.query())),
-    render: () => section("Who changed what", null, table(COLUMNS, entries, "Nothing earlier."), pages.render(entries)),
+    render: () => section("Who changed what", null, table(COLUMNS, entries, "Nothing earlier.", { class: "list log" }), pages.render(entries)),
   };
 }
