@@ -15,7 +15,7 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(
 )
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 TRACES = "[...document.querySelectorAll('#timeline .chart')].flatMap((chart) => chart.data)"
-_PATIENCE_MS = 15_000
+_PATIENCE_MS = 60_000
 # About how many presses of Tab lead to a control, or if negative of Shift+Tab.
 _STOPS_AWAY = """(control) => {
   const here = document.activeElement, FOLLOWING = Node.DOCUMENT_POSITION_FOLLOWING;

@@ -148,7 +148,8 @@ class Walk:
         me.sees("Controlling", "header")
         me.sees(f"Vote: {self.scale.per_k:.1f} {symbol} warmer", zone_row(me, LIBRARY))
         me.sees(
-            f"{self.scale.shown(21):.1f} \N{EN DASH} {self.scale.shown(24):.1f}", zone_row(me, GYM).locator(".limits")
+            f"{self.scale.shown(21):.1f} \N{EN DASH} {self.scale.shown(24):.1f}",
+            zone_row(me, GYM).locator(".limits"),
         )
         stamp, shown = me.page.locator("header time").evaluate("(time) => [time.dateTime, time.textContent]")
         assert shown == "{0:%a} {0.day} {0:%b %Y %H:%M}".format(datetime.fromisoformat(stamp))
