@@ -36,14 +36,15 @@ def site_file(path="site.toml", **values):
 class Served:
     """At the usual `speed`, a simulation stays in its first step. Give None for a live plant."""
 
-    def __init__(self, config, *flags, state="served", speed=1, **environment):
+    def __init__(self, config, *flags, state="served", speed=1, is_started=True, **environment):
         self.state, self._environment, self.key, self.port = Path(state).absolute(), environment, None, 0
         self.flags = [*(["--config", Path(config).absolute()] if config else []), *flags]
         self.speed, self._outputs = speed, [self.state.with_suffix(each) for each in (".out", ".err")]
-        self.start()
+        self.client = httpx2.Client(verify=False)
+        if is_started:
+            self.start()
 
-    def start(self):
-        """Until it has printed where it listens. A restart keeps the port and the key."""
+    def launch(self):
         for each in self._outputs:
             each.write_text("")
         flags = [
@@ -57,6 +58,10 @@ class Served:
         argv, environment = [*COMMAND, "serve", *map(str, flags)], {**os.environ, **self._environment}
         self.process = forks.Process(target=enter, args=(argv, environment, CLEAN_PATH, self._outputs))
         self.process.start()
+
+    def start(self):
+        """Until it has printed where it listens. A restart keeps the port and the key."""
+        self.launch()
         wait_until(lambda: self.printed.count("\n") >= 2 or not self.process.is_alive())
         assert self.process.is_alive(), self.logged
         self.url, port, invitation = re.search(

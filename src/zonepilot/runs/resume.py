@@ -13,7 +13,7 @@ from zonepilot.core.fingerprint import fingerprint
 from zonepilot.runs.controllers.kind import ControllerKind
 from zonepilot.runs.controllers.numeric import present_schedule
 from zonepilot.runs.head_start import head_start
-from zonepilot.runs.record.reader import Run, read_header
+from zonepilot.runs.record.reader import Run, read_header, refuse_export
 from zonepilot.runs.settings import Settings, anchored
 from zonepilot.runs.setup import Setup
 
@@ -84,8 +84,7 @@ def read_site_file(path: Path) -> SiteFile:
 def resumed_settings(run: Run, path: Path | None) -> tuple[Settings, SiteFile | None]:
     """The stored settings, with each key that has changed in the file. `path` says where that is now."""
     header = read_header(run.path)
-    if header.get("served"):
-        raise InputError(f"{run.path} is an export from a service. To go on, start `zonepilot serve` again.")
+    refuse_export(run.path)
     if not header["live"]:
         if path:
             raise InputError("--resume keeps a simulation's stored settings, so --config cannot go with it.")

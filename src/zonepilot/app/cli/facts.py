@@ -19,9 +19,9 @@ def facts_command(
 ) -> None:
     """List what a run's notes were taken to mean. Approve or withdraw a fact, from the next step on."""
     from zonepilot.notes.journal import FactState, Journal, notes_and_states
-    from zonepilot.runs.record.reader import read_header
+    from zonepilot.runs.record.reader import read_header, refuse_export
 
-    read_header(folder)
+    (refuse_export if approve or withdraw else read_header)(folder)
     journal = Journal(folder)
     fact_state = FactState(journal.since(0))
     for number in approve or ():

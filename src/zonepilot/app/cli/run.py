@@ -111,9 +111,10 @@ def run_command(
 
 def _stored(folder: Path, flags: dict[str, Any]) -> "Run":
     from zonepilot.runs.config import load_settings
-    from zonepilot.runs.record.reader import load_run
+    from zonepilot.runs.record.reader import load_run, refuse_export
 
     options.refuse_beside_resume(flags, "as_json", "max_cost", "boptest_url", "write", "config")
+    refuse_export(folder)
     run = load_run(folder)
     if run.settings.write != bool(flags["write"]):
         raise InputError(

@@ -102,7 +102,8 @@ class Database:
         done = self._version()
         for number, path in enumerate(MIGRATIONS[done:], done + 1):
             script = path.read_text(encoding="utf-8")
-            self._writer.executescript(f"BEGIN; {script}\n; PRAGMA user_version = {number}; COMMIT;")
+            with self._writer:
+                self._writer.executescript(f"BEGIN; {script}\n; PRAGMA user_version = {number}; COMMIT;")
 
 
 def insert(connection: Connection, table: str, conflict: str = "ABORT", **values: object) -> int:

@@ -79,9 +79,11 @@ class SiteFile:
             if settings.tariff:  # which may name a file of prices
                 read_tariff(settings.tariff, settings.price_file, None, settings.time_zone)
                 files["tariff"] = fingerprint([each for at, each in contents.items() if at not in others])
-            if zones_of := plant_kind(settings.plant).zones:
-                zones = zones_of(settings)
-                load_comfort_and_tariff(settings, zones, wall_clock=settings.time_zone)
+            if (kind := plant_kind(settings.plant)).zones:
+                zones, priced = kind.zones(settings), {"objective": "energy"} if kind.has_prices else {}
+                load_comfort_and_tariff(
+                    settings.model_copy(update=priced), zones, wall_clock=settings.time_zone
+                )
                 limits = SafetyLimits.of(settings.safety, zones)
                 site_context_of(settings.aliases, zones, limits, SCALES[settings.units])
         return SiteVersion(settings, files, contents)

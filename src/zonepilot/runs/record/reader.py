@@ -95,6 +95,12 @@ def read_header(folder: Path) -> dict[str, Any]:
     return header
 
 
+def refuse_export(folder: Path) -> None:
+    """Of what would change it, as though that reached the building."""
+    if read_header(folder).get("served"):
+        raise InputError(f"{folder} is an export from a service, and only a record. Use `zonepilot serve`.")
+
+
 class Parts(NamedTuple):
     """What a run says of its plant and controller."""
 
