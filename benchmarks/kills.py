@@ -259,7 +259,7 @@ def one_state(kills, chance, tally, live_site=None, tamper=lambda service: None)
             problems += ["It replayed its history."] * ("Learning again" in service.logged)
             problems += clients.losses()
             if done >= kills:
-                problems += [f"It ended with status {status}."] * bool(status := service.stop())
+                problems += ["It did not stop in order."] * bool(service.stop())
                 tally.update({f"acknowledged: {kind}": number for kind, number in clients.made.items()})
                 tally["steps"] += service.rows("SELECT count(*) FROM steps")[0][0]
                 return problems + damage(service.state)

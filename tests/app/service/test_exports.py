@@ -24,7 +24,8 @@ def test_an_export_is_a_run_for_every_command(serve):
     trial = {"first_day": "2027-01-12", "block_days": 1, "washout_days": 0}
     skipping = {"switchback": trial, "skip_to": "2027-01-30"}
     own = written("own.toml", "low_c = 22\nhigh_c = 24")
-    bands = {"comfort": str(written("ours.toml", "low_c = 21\nhigh_c = 25")), "present_schedule": str(own)}
+    ours = written("ours.toml", "low_c = 21\nhigh_c = 25")
+    bands = {"comfort": str(ours), "present_schedule": str(own)}
     service = serve(site_file(step_s=7200, controller="schedule", service=skipping, **bands))
     wait_until(lambda: len(service.rows("SELECT id FROM steps")) == 223)
     service.post(f"/notes/{service.note('The gym is closed on 2027-02-01.')['id']}/approve")
@@ -56,17 +57,16 @@ def test_an_export_is_a_run_for_every_command(serve):
     later = site_file("later.toml", step_s=7200, start="2027-02-01", actuation="setpoint")
     succeeds("run", "--config", later, *flags, "--out", "later")
     assert "Learnt from 223 steps" in str(json.loads(Path("later/run.json").read_bytes())["notes"])
-    fitted = zonepilot("fit", "run", "--out", "fitted.toml")
-    assert Path("fitted.toml").is_file(), fitted.stderr
 
 
 def test_an_export_is_split_where_the_zones_change_and_not_where_a_zone_goes_into_shadow(serve):
     def edit(*zones):
         written("house.toml", "".join(f"[zones.{each}]\nfloor_m2 = 20\n" for each in zones))
-        return site_file(building="house.toml", aliases={}, controller="schedule", step_s=3600)
+        skip = {"skip_to": "2027-01-19"}
+        return site_file(building="house.toml", aliases={}, controller="schedule", step_s=3600, service=skip)
 
     service = serve(edit("hall", "loft"), speed=36_000)
-    service.wait_steps(2)
+    wait_until(lambda: not service.get("/building")["site"]["is_skipping"])
     service.call("PUT", "/modes", {"zones": {"hall": 0, "loft": 0}, "mode": "shadow"})
     service.wait_steps(2)
     edit("hall", "cellar", "shed")
@@ -79,6 +79,7 @@ def test_an_export_is_split_where_the_zones_change_and_not_where_a_zone_goes_int
     assert [(sum(lines),)] == service.rows("SELECT count(*) FROM steps")
     for each in folders:
         succeeds("report", each)
+    succeeds("fit", folders[0], "--out", "fitted.toml")
     assert "No step was recorded" in refusal(
         "state", "export", "--state", "served", "--last", "2020-01-01", "--out", "x"
     )
