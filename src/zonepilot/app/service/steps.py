@@ -45,7 +45,7 @@ class StepRecord:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.config = lru_cache(8)(self._config)
+        self.config, self._totals_up_to = lru_cache(8)(self._config), lru_cache(4)(self._totals)
 
     def last(self) -> int:
         return self._database.value("SELECT max(id) FROM steps") or 0
@@ -76,12 +76,7 @@ class StepRecord:
             yield config.site, step
 
     def totals(self, first: date, last: date) -> Totals:
-        query = (
-            "SELECT sum(energy_kwh) AS energy_kwh, sum(cost - coalesce(demand_cost, 0)) AS cost, "
-            "sum(demand_cost) AS demand_cost, max(electric_kw) AS peak_kw "
-            "FROM steps WHERE day BETWEEN ? AND ?"
-        )
-        return Totals(**self._database.rows(query, str(first), str(last))[0])
+        return self._totals_up_to(first, last, self.last())
 
     def powers_kw(self, since: date) -> list[tuple[datetime, float]]:
         query = "SELECT start, electric_kw FROM steps WHERE day >= ? AND electric_kw IS NOT NULL ORDER BY id"
@@ -92,14 +87,27 @@ class StepRecord:
         stretches = (
             "SELECT config, min(id), max(id) FROM steps WHERE day BETWEEN ? AND ? GROUP BY 1 ORDER BY 2"
         )
-        query = "SELECT time, substr(zones, ?, ?) FROM samples WHERE step BETWEEN ? AND ?"
+        # As one row: after each, SQLite's module would wait its turn for the interpreter lock.
+        query = (
+            "SELECT group_concat(time, ' '), group_concat(hex(substr(zones, ?, ?)), '') "
+            "FROM samples WHERE step BETWEEN ? AND ?"
+        )
         size, rows = len(SERIES) * _SAMPLE.itemsize, []
         for config, low, high in self._database.rows(stretches, str(first), str(last)):
             if zone in (zones := self.config(config).site.zones):
                 rows += self._database.rows(query, 1 + size * zones.index(zone), size, low, high)
-        stored = np.frombuffer(b"".join(each[1] for each in rows), _SAMPLE).reshape(-1, len(SERIES)).T
+        times, samples = (" ".join(each[column] for each in rows) for column in (0, 1))
+        stored = np.frombuffer(bytes.fromhex(samples), _SAMPLE).reshape(-1, len(SERIES)).T
         values = np.where(stored == _UNKNOWN, None, stored / 100)  # type: ignore[call-overload]
-        return {"time": [each[0] for each in rows], **dict(zip(SERIES, values.tolist(), strict=True))}
+        return {"time": times.split(), **dict(zip(SERIES, values.tolist(), strict=True))}
+
+    def _totals(self, first: date, last: date, last_step: int) -> Totals:
+        query = (
+            "SELECT sum(energy_kwh) AS energy_kwh, sum(cost - coalesce(demand_cost, 0)) AS cost, "
+            "sum(demand_cost) AS demand_cost, max(electric_kw) AS peak_kw "
+            "FROM steps WHERE day BETWEEN ? AND ?"
+        )
+        return Totals(**self._database.rows(query, str(first), str(last))[0])
 
     def _config(self, number: int) -> Config:
         header = json.loads(self._database.value("SELECT header FROM configs WHERE id = ?", number))
