@@ -47,8 +47,9 @@ FIRST = datetime(2027, 6, 28)
 NOW = FIRST + timedelta(
     days=365, hours=22, minutes=45
 )  # late in a month, whose totals are then the most work
-STANDING, SMALL_STEPS = 0.001, 4000  # a speed at which no step ends
+STANDING, SMALL_STEPS = 0.001, 3000  # a speed at which no step ends
 PHASES = {"A page's pace": (PAGE_PAUSE_S, 30), "No pause": (0, 40), "Pace, exporting": (PAGE_PAUSE_S, 30)}
+TOWER = re.sub(r"z(\d)_(\d)_(\d)", r"room_\1\2\3", tower(ZONES))
 SITE = {
     "weather": "Warm_Dry",
     "start": f"{FIRST:%F}",
@@ -200,7 +201,7 @@ def add_people(service):
         now = FIRST + timedelta(days=day, hours=9)
         note = service.notes.write("operator", chance.choice(NOTES).format(chance.choice(zones)))
         processor.read_next(now, now, None)
-        if service.notes.state.waiting:
+        if service.notes.state.waiting:  # or it only repeats one that is in force
             service.notes.approve("operator", note)
         for zone in chance.sample(zones, 10):
             feedback.add(zone, chance.choice(("too_warm", "too_cold")), "It has been like this all morning.")
@@ -215,7 +216,7 @@ def fill():
     logging.disable()  # or each alarm would be printed
     shutil.rmtree(KEPT, ignore_errors=True)
     KEPT.mkdir(parents=True)
-    (KEPT / "tower.toml").write_text(tower(ZONES))
+    (KEPT / "tower.toml").write_text(TOWER)
     (KEPT / "tariff.toml").write_text(TARIFF)
     with Served(tower_site("schedule"), state, STANDING) as served:
         served.wait_until(lambda: served.get("/api/building")["steps"] == WEEK // STEP)
@@ -316,7 +317,7 @@ def phase(served, all_keys, zones, title):
 def year(state):
     shutil.copytree(KEPT / "year", state)
     size_mb, site = sum(each.stat().st_size for each in state.iterdir()) / 1e6, tower_site("adaptive")
-    zones = re.findall(r"^\[zones\.(\w+)", tower(ZONES), re.M)
+    zones = re.findall(r"^\[zones\.(\w+)", TOWER, re.M)
     all_keys = keys(state, zones)
     with Served(site, state, STEP_S / REAL_STEP_S) as served:
         columns = [phase(served, all_keys, zones, each) for each in PHASES]
@@ -333,7 +334,7 @@ def year(state):
 def small_and_fast(folder):
     site, memory_mb = site_file(folder / "small.toml", building="OfficeSmallMass", step_s=3600), {}
     with Served(site, folder / "small", 1e9) as served:
-        for steps in range(SMALL_STEPS // 4, SMALL_STEPS + 1, SMALL_STEPS // 4):
+        for steps in range(SMALL_STEPS // 3, SMALL_STEPS + 1, SMALL_STEPS // 3):
             served.wait_until(lambda steps=steps: served.get("/api/building")["steps"] >= steps)
             memory_mb[steps] = served.memory_mb()
     figures = ", ".join(f"{mb:.0f} MB after {steps:,}" for steps, mb in memory_mb.items())

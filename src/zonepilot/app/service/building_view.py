@@ -1,8 +1,10 @@
 """The building now, and a zone's plan, as the API gives them. Temperatures are in °C, and null if unknown."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from zonepilot.app.service.assembly import Assembly
@@ -11,6 +13,7 @@ from zonepilot.app.service.instructions import HandBack, Hold, Mode
 from zonepilot.app.service.operating import require_zone
 from zonepilot.app.service.service import Service
 from zonepilot.app.service.steps import Totals
+from zonepilot.core.decision import Decision
 from zonepilot.core.plan import REASONS
 from zonepilot.core.units import UnitSystem
 from zonepilot.plants.live.plant import Holder, UnitState
@@ -19,6 +22,8 @@ from zonepilot.thermal.calendar import time_after
 
 _CLOSED = UnitState(math.nan, math.nan, math.nan, "the service has stopped")
 _OURS = {"guard": "the guard stepped in: {}", "fallback": "the controller failed: {}"}
+_WHY = [*REASONS.values()]
+_FIGURES = ("temp_c", "low_c", "high_c", "outside_k", "heating_setpoint_c", "cooling_setpoint_c")
 
 
 class PointView(BaseModel):
@@ -130,7 +135,7 @@ def building_view(service: Service) -> BuildingView:
     if assembly:
         states, zones = unit_states(service), assembly.context.site.zones
         view.outdoor_temp_c = assembly.latest and assembly.latest.observation.weather.outdoor_temp_c
-        view.zones = zone_views(service, range(len(zones)))
+        view.zones = zone_views(service, range(len(zones)), states)
         view.air_handlers = [
             UnitView(name=name, holder=_holder(states[name]), why=states[name].reason)
             for name in [*states][len(zones) :]
@@ -144,37 +149,31 @@ def unit_states(service: Service) -> dict[str, UnitState]:
     return dict.fromkeys(assembly.context.site.zones, _CLOSED) | (assembly.plant.states() if is_open else {})
 
 
-def zone_views(service: Service, places: range) -> list[ZoneView]:
+def zone_views(service: Service, places: range, states: dict[str, UnitState] | None = None) -> list[ZoneView]:
+    """Nothing is kept between calls, so a change shows in the very next."""
     assembly, now, told = service.opened(), service.audit.now(), service.operating.instructions
-    context, states, moves, latest = (
-        assembly.context,
-        unit_states(service),
-        service.feedback.moves(now),
-        assembly.latest,
-    )
+    context, latest, moves = assembly.context, assembly.latest, service.feedback.moves(now)
+    names, states = [context.site.zones[each] for each in places], states or unit_states(service)
+    band, unknown = latest and latest.band, np.full(len(places), np.nan)
+    low_c, high_c = (band.low_c[places], band.high_c[places]) if band else (unknown, unknown)
+    occupied = [None] * len(places) if not band or band.occupied is None else band.occupied[places].tolist()
+    temp_c, heating_c, cooling_c = np.array([states[each][:3] for each in names]).T
+    outside_k = temp_c - np.clip(temp_c, low_c, high_c)
+    figures = _known([temp_c, low_c, high_c, outside_k, heating_c, cooling_c])
     views = []
-    for place in places:
-        name = context.site.zones[place]
+    for name, place, is_occupied, *its in zip(names, places, occupied, *figures, strict=True):
         state, own, move = states[name], told.of(name), moves.get(name)
-        low_c, high_c = (latest.band.low_c[place], latest.band.high_c[place]) if latest else (math.nan,) * 2
         can_control = context.settings.write and name not in context.read_only
         views.append(
             ZoneView(
                 name=name,
                 holder=_holder(state),
-                why=state.reason or _departure(assembly, place),
-                temp_c=_known(state.temp_c),
-                low_c=_known(low_c),
-                high_c=_known(high_c),
-                outside_k=_known(state.temp_c - min(max(state.temp_c, low_c), high_c) + 0 * low_c),
-                occupied=None
-                if not latest or latest.band.occupied is None
-                else bool(latest.band.occupied[place]),
-                heating_setpoint_c=_known(state.heating_setpoint_c),
-                cooling_setpoint_c=_known(state.cooling_setpoint_c),
+                why=state.reason or (_departure(latest.decision, place) if latest else ""),
+                **dict(zip(_FIGURES, its, strict=True)),
+                occupied=is_occupied,
                 mode=own.mode if can_control else "shadow",
                 can_control=can_control,
-                hold=told.hold(name, now),
+                hold=own.hold and told.hold(name, now),
                 vote=move and MoveView(offset_k=move.offset_k, until=move.until.isoformat()),
                 version=own.version,
             )
@@ -200,7 +199,7 @@ def plan_view(service: Service, zone: str) -> PlanView:
             {
                 "end": time_after(plan.start, end_s).isoformat(),
                 "reason": reasons[reason],
-                "why": REASONS[reasons[reason]],
+                "why": _WHY[reason],
             }
             | {key: columns[key][period] if key in columns else None for key in keys}
         )
@@ -236,14 +235,12 @@ def _holder(state: UnitState) -> Holder:
     return "zonepilot" if "zonepilot" in holders or not state.reason else "building"
 
 
-def _departure(assembly: Assembly, place: int) -> str:
-    if not assembly.latest:
-        return ""
-    decision = assembly.latest.decision
+def _departure(decision: Decision, place: int) -> str:
     if decision.sources and decision.sources[place] in _OURS:
         return _OURS[decision.sources[place]].format(decision.reasons[place])
-    return list(REASONS.values())[decision.plan.reasons[0, place]] if decision.plan else ""
+    return _WHY[decision.plan.reasons[0, place]] if decision.plan else ""
 
 
-def _known(value: float) -> float | None:
-    return round(float(value), 2) if math.isfinite(value) else None
+def _known(values: ArrayLike) -> Any:
+    """Rounded, and None where unknown."""
+    return np.where(np.isfinite(values), np.round(values, 2), None).tolist()  # type: ignore[call-overload]

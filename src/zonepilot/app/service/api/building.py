@@ -1,3 +1,5 @@
+"""Reads are `async`: they wait on no write, and handing one to a thread costs more than most of them do."""
+
 from datetime import timedelta
 from typing import Annotated
 
@@ -63,18 +65,18 @@ class ScheduleView(BaseModel):
 
 
 @router.get("/building", dependencies=_viewing)
-def building(service: TheService) -> BuildingView:
+async def building(service: TheService) -> BuildingView:
     return building_view(service)
 
 
 @router.get("/zone", dependencies=_viewing)
-def zone(name: str, service: TheService) -> ZoneView:
+async def zone(name: str, service: TheService) -> ZoneView:
     place = require_zone(name, service.context())
     return zone_views(service, range(place, place + 1))[0]
 
 
 @router.get("/zone/points", dependencies=_viewing)
-def points(name: str, service: TheService) -> list[PointView]:
+async def points(name: str, service: TheService) -> list[PointView]:
     """Who holds each output of a zone or an air handler. A simulation has none."""
     if name not in (states := unit_states(service)):
         raise NotFoundError(f"There is no zone or air handler {name!r}.")
@@ -82,7 +84,7 @@ def points(name: str, service: TheService) -> list[PointView]:
 
 
 @router.get("/zone/history", dependencies=_viewing)
-def history(
+async def history(
     name: str, service: TheService, days: Annotated[int, Query(ge=1, le=31)] = 2, last: Day | None = None
 ) -> History:
     """So many days, up to the `last`, which is by default today."""
@@ -93,7 +95,7 @@ def history(
 
 
 @router.get("/zone/plan", dependencies=_viewing)
-def plan(name: str, service: TheService) -> PlanView:
+async def plan(name: str, service: TheService) -> PlanView:
     return plan_view(service, name)
 
 
@@ -126,7 +128,7 @@ def resume(body: Resumption, service: TheService, key: Operator) -> Done:
 
 
 @router.get("/schedule", dependencies=_viewing)
-def schedule(service: TheService) -> ScheduleView:
+async def schedule(service: TheService) -> ScheduleView:
     return ScheduleView(
         schedule=service.operating.instructions.schedule, comfort_file=service.opened().file_rules
     )

@@ -1,16 +1,18 @@
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any, cast
 
 from fastapi import APIRouter, Depends, Response
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
 from zonepilot.app.service.api.rights import TheService, may_view
-from zonepilot.app.service.building_view import building_view
-from zonepilot.app.service.health import Status
-from zonepilot.app.service.service import Service
+from zonepilot.app.service.building_view import BuildingView, building_view
+from zonepilot.app.service.health import Health, Status
 from zonepilot.core.decision import SOURCES
 
 router = APIRouter(tags=["monitoring"])
@@ -21,6 +23,7 @@ _OF_ZONES = {
     "heating_setpoint_c": ("heating_setpoint_celsius", "Its heating setpoint, whoever holds it."),
     "cooling_setpoint_c": ("cooling_setpoint_celsius", "Its cooling setpoint, whoever holds it."),
 }
+_FIGURES = attrgetter(*_OF_ZONES)
 
 
 class HealthView(BaseModel):
@@ -36,54 +39,54 @@ async def healthz(service: TheService, response: Response) -> HealthView:
 
 
 @router.get("/metrics", dependencies=[Depends(may_view)], response_class=Response)
-def metrics(service: TheService) -> Response:
+async def metrics(service: TheService) -> Response:
     """For Prometheus."""
-    registry = CollectorRegistry()
-    registry.register(_Figures(service))
-    ProcessCollector(registry=registry)
-    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+    view = building_view(service)
+    whole = _text([*ProcessCollector(registry=None).collect(), *_of_the_whole(view, service.health)])
+    zones = tuple((each.name, *_FIGURES(each), each.holder == "zonepilot") for each in view.zones)
+    return Response(whole + _of_zones(zones), media_type=CONTENT_TYPE_LATEST)
 
 
-@dataclass(eq=False)
-class _Figures(Collector):
-    service: Service
+def _text(families: Iterable[Metric]) -> bytes:
+    return generate_latest(cast(Collector, SimpleNamespace(collect=lambda: families)))
 
-    def collect(self) -> Iterator[Metric]:
-        view, health = building_view(self.service), self.service.health
-        gauges = {
-            "stepping": ("1 while steps are being taken.", view.status == "running"),
-            "last_step_timestamp_seconds": ("When the last step was commanded.", health.stepped_at),
-            "decision_seconds": ("How long the last decision took.", health.decision_s),
-            "handed_back": ("1 while everything is handed back.", view.hand_back.is_on),
-            "open_alarms": ("Alarms that have not cleared.", view.open_alarms),
-            "unacknowledged_alarms": (
-                "Those of them that nobody has acknowledged.",
-                view.unacknowledged_alarms,
-            ),
-            "waiting_facts": ("Facts from notes that wait for approval.", view.waiting_facts),
-            "today_energy_kwh": ("Metered since midnight.", view.today.energy_kwh),
-            "today_cost": ("Since midnight, without demand charges.", view.today.cost),
-            "month_peak_kw": ("The month's highest electric power over a step.", view.month.peak_kw),
-        }
-        for name, (text, value) in gauges.items():
+
+@lru_cache(1)
+def _of_zones(zones: tuple[tuple[Any, ...], ...]) -> bytes:
+    """Each has its name, and its values in the order of `_OF_ZONES`. They are slow to write out."""
+    families = [
+        GaugeMetricFamily(f"zonepilot_zone_{name}", text, labels=["zone"])
+        for name, text in (*_OF_ZONES.values(), ("controlled", "1 while the service holds it."))
+    ]
+    for zone, *values in zones:
+        for family, value in zip(families, values, strict=True):
             if value is not None:
-                yield GaugeMetricFamily(f"zonepilot_{name}", text, value)
-        yield CounterMetricFamily("zonepilot_steps", "Steps recorded.", view.steps)
-        yield CounterMetricFamily(
-            "zonepilot_late_steps", "Steps commanded after their end.", health.late_steps
-        )
-        decisions = CounterMetricFamily("zonepilot_decisions", "Steps, by who chose.", labels=["source"])
-        for source in SOURCES:
-            decisions.add_metric([source], health.decisions[source])
-        yield decisions
-        for key, (name, text) in _OF_ZONES.items():
-            family = GaugeMetricFamily(f"zonepilot_zone_{name}", text, labels=["zone"])
-            for zone in (each for each in view.zones if getattr(each, key) is not None):
-                family.add_metric([zone.name], getattr(zone, key))
-            yield family
-        held = GaugeMetricFamily(
-            "zonepilot_zone_controlled", "1 while the service holds it.", labels=["zone"]
-        )
-        for zone in view.zones:
-            held.add_metric([zone.name], zone.holder == "zonepilot")
-        yield held
+                family.add_metric([zone], value)
+    return _text(families)
+
+
+def _of_the_whole(view: BuildingView, health: Health) -> Iterator[Metric]:
+    gauges = {
+        "stepping": ("1 while steps are being taken.", view.status == "running"),
+        "last_step_timestamp_seconds": ("When the last step was commanded.", health.stepped_at),
+        "decision_seconds": ("How long the last decision took.", health.decision_s),
+        "handed_back": ("1 while everything is handed back.", view.hand_back.is_on),
+        "open_alarms": ("Alarms that have not cleared.", view.open_alarms),
+        "unacknowledged_alarms": (
+            "Those of them that nobody has acknowledged.",
+            view.unacknowledged_alarms,
+        ),
+        "waiting_facts": ("Facts from notes that wait for approval.", view.waiting_facts),
+        "today_energy_kwh": ("Metered since midnight.", view.today.energy_kwh),
+        "today_cost": ("Since midnight, without demand charges.", view.today.cost),
+        "month_peak_kw": ("The month's highest electric power over a step.", view.month.peak_kw),
+    }
+    for name, (text, value) in gauges.items():
+        if value is not None:
+            yield GaugeMetricFamily(f"zonepilot_{name}", text, value)
+    yield CounterMetricFamily("zonepilot_steps", "Steps recorded.", view.steps)
+    yield CounterMetricFamily("zonepilot_late_steps", "Steps commanded after their end.", health.late_steps)
+    decisions = CounterMetricFamily("zonepilot_decisions", "Steps, by who chose.", labels=["source"])
+    for source in SOURCES:
+        decisions.add_metric([source], health.decisions[source])
+    yield decisions
