@@ -37,11 +37,14 @@ def dead(steps: pd.DataFrame, meter: str) -> Bools:
         if (others.on == day.on).sum() >= _SIMILAR_DAYS / 2:
             others = others[others.on == day.on]
         nearest = (others.outdoor_c - day.outdoor_c).abs().dropna().nsmallest(_SIMILAR_DAYS).index
-        usual, levels = hours.loc[nearest].median(), hours.loc[nearest].mean(axis=1)
+        usual, zero_hours = hours.loc[nearest].median(), zeros.dt.hour.unique()
+        if not usual[zero_hours].mean() > _IN_USE * mean:  # as on most days, and the rest only lowers it
+            continue
         if days.outdoor_c[nearest].nunique() > 2 and usual.mean() > 0:  # use may run down with the weather
+            levels = hours.loc[nearest].mean(axis=1)
             level = stats.siegelslopes(levels, days.outdoor_c[nearest] - day.outdoor_c).intercept
             usual *= min(level / usual.mean(), 1)
-        lost = usual[zeros.dt.hour.unique()]
+        lost = usual[zero_hours]
         # Plant that rests every day may start later on one, so it must lose half of that day's use.
         if lost.mean() > _IN_USE * mean and (usual.min() > 0 or lost.sum() > usual.sum() / 2):
             is_dead[zeros.index] = True

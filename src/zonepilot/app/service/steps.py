@@ -102,6 +102,7 @@ class StepRecord:
         return {"time": times.split(), **dict(zip(SERIES, values.tolist(), strict=True))}
 
     def _totals(self, first: date, last: date, last_step: int) -> Totals:
+        """Steps are only ever added, so the answer holds for as long as this is the `last_step`."""
         query = (
             "SELECT sum(energy_kwh) AS energy_kwh, sum(cost - coalesce(demand_cost, 0)) AS cost, "
             "sum(demand_cost) AS demand_cost, max(electric_kw) AS peak_kw "
