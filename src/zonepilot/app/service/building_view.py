@@ -243,4 +243,5 @@ def _departure(decision: Decision, place: int) -> str:
 
 def _known(values: ArrayLike) -> Any:
     """Rounded, and None where unknown."""
-    return np.where(np.isfinite(values), np.round(values, 2), None).tolist()  # type: ignore[call-overload]
+    rounded = np.array(values, float).round(2)
+    return np.where(np.isfinite(rounded), rounded, np.array(None)).tolist()
