@@ -1,4 +1,4 @@
-"""Kills `zonepilot serve` at random moments, while clients make every kind of change, and checks what is kept.
+"""Kills `zonepilot serve` at random moments, amid every kind of change, and checks what is kept.
 
 Usage: kills.py [KILLS [SEED]]. A state lasts for ten kills, and every third is of `zonepilot bacnet serve`,
 with --write. Services are forked with their imports done, so a start from cold is timed apart.
@@ -298,7 +298,7 @@ def main(kills=100, seed=0):
             with ExitStack() as stack:
                 live_site = stack.enter_context(device()) if number % 3 == 1 else None
                 problems += one_state(min(KILLS_A_STATE, kills - first), chance, tally, live_site)
-            print(f"State {number + 1}: {len(problems)} problem(s) so far.", flush=True)
+            print(f"State {number + 1}: {len(problems)} problem(s) so far.", *problems[-1:], flush=True)
             if not number:
                 tally["a start from cold, s"] = cold_start_s()
     print(*(f"{name}: {value:g}" for name, value in sorted(tally.items())), sep="\n")

@@ -91,3 +91,13 @@ def test_on_the_real_clock_a_silent_device_is_an_alarm_and_nothing_is_written_af
         assert all(each["temp_c"] for each in service.zones().values())
         assert (service.stop(), device.writes) == (0, [])
     assert "s3cret" not in service.logged
+
+
+def test_a_zone_that_is_taken_out_of_the_site_file_is_released(serve, site):
+    device = site(start="2027-01-11 10:00")
+    service = serve(device.file(controller="schedule"), "--write", speed=None)
+    wait_until(lambda: len(device.slots()) == 2)
+    del device.table["zones"][ZONES[0]]
+    device.file(controller="schedule")
+    wait_until(lambda: [*service.zones()] == [*device.slots()] == [ZONES[1]])
+    assert (service.stop(), device.slots()) == (0, {})

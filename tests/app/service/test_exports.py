@@ -47,7 +47,7 @@ def test_an_export_is_a_run_for_every_command(serve):
     assert saving["estimates"]
     assert printed_json("savings", "run") == saving
     succeeds("report", "run", "--csv", "steps.csv")
-    assert len([*csv.DictReader(Path("steps.csv").open(encoding="utf-8"))]) >= 223
+    assert len([*csv.DictReader(Path("steps.csv").read_text(encoding="utf-8").splitlines())]) >= 223
     assert printed_json("status", "run", status=3)["steps"] == 223
     assert "PERIMETER_ZN_4" in succeeds("facts", "today").stdout
     assert "export" in refusal("facts", "today", "--withdraw", 1)

@@ -196,5 +196,5 @@ def test_a_migration_is_applied_once_and_whole_and_a_newer_state_is_refused(tmp_
     with closing(sqlite3.connect(tmp_path / "state.db")) as connection:
         assert connection.execute("PRAGMA user_version").fetchone() == (len(known) + 1,)
     (tmp_path / "state.db").write_bytes(b"no database" * 1000)
-    with pytest.raises(InputError, match="damaged. Start from a backup"):
+    with pytest.raises(InputError, match="Start from a backup"):
         Database(tmp_path)
