@@ -138,7 +138,7 @@ class Served:
         return int(float(re.search(rf"^zonepilot_{re.escape(name)} (\S+)", self.get("/metrics"), re.M)[1]))
 
     def wait_until(self, is_met):
-        while not is_met():
+        while not is_met():  # which raises if the service has died
             time.sleep(0.25)
 
     def stop(self):
@@ -338,7 +338,7 @@ def small_and_fast(folder):
             served.wait_until(lambda steps=steps: served.get("/api/building")["steps"] >= steps)
             memory_mb[steps] = served.memory_mb()
     figures = ", ".join(f"{mb:.0f} MB after {steps:,}" for steps, mb in memory_mb.items())
-    print(f"A small office at full speed took {figures} steps.")
+    return f"A small office at full speed took {figures} steps."
 
 
 if __name__ == "__main__":
@@ -346,7 +346,9 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     if not (KEPT / "year").exists():
         fill()
-    learn(KEPT / "year")
     with tempfile.TemporaryDirectory(dir=KEPT) as scratch:
+        with ThreadPoolExecutor(1) as pool:  # side by side, as neither is timed
+            small = pool.submit(small_and_fast, Path(scratch))
+            learn(KEPT / "year")
         year(Path(scratch, "year"))
-        small_and_fast(Path(scratch))
+        print(small.result())
