@@ -59,7 +59,8 @@ class NoteBook(Journal):
     def open_rows(self, now: datetime) -> list[sqlite3.Row]:
         """Of the notes that wait for approval, or have a fact that has not ended."""
         state = self.state
-        numbers = [*state.waiting, *(number for number, each in state.active.items() if current([each], now))]
+        in_force = {*map(id, current([*state.active.values()], now))}
+        numbers = [*state.waiting, *(number for number, each in state.active.items() if id(each) in in_force)]
         owners = "SELECT note FROM facts WHERE number IN (SELECT value FROM json_each(?))"
         query = f"{NOTES} WHERE notes.id IN ({owners}) ORDER BY notes.id DESC"
         return self._database.rows(query, json.dumps(numbers))

@@ -93,7 +93,7 @@ class Service:
             assembly.context.comfort_and_tariff.comfort.at(time),
             assembly.context.site.zones.index(zone),
         )
-        facts = current(self.facts(), fact.span.start)
+        facts = current([each for each in self.facts() if zone in each.zones], fact.span.start)
         without, moved = (assembly.source.requested.at(time, each, usual) for each in (facts, [*facts, fact]))
         moves_k = moved.low_c - without.low_c if fact.offset_k > 0 else moved.high_c - without.high_c
         return bool(moves_k[place])

@@ -19,7 +19,7 @@ class NoteText(Section):
 
 
 @router.get("", dependencies=[Depends(may_view)])
-def list_notes(
+async def list_notes(
     service: TheService, before: Before = LAST, most: Most = 30, open: bool = False
 ) -> list[NoteView]:
     """The latest first. With `open`, all that wait for approval or are in force, however old."""

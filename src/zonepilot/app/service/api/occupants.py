@@ -41,7 +41,7 @@ class Ballot(Section):
 
 
 @router.get("/occupant")
-def own_zone(service: TheService, key: Occupant) -> OccupantView:
+async def own_zone(service: TheService, key: Occupant) -> OccupantView:
     """All that an occupant's key can see."""
     place, settings = _place(service, key.zone), service.context().settings
     (zone,) = zone_views(service, range(place, place + 1))
@@ -61,7 +61,7 @@ def vote(body: Ballot, gate: TheGate, key: Occupant) -> Done:
 
 
 @router.get("/feedback", dependencies=[Depends(may_view)])
-def feedback(service: TheService, before: Before = LAST, most: Most = 50) -> list[Comment]:
+async def feedback(service: TheService, before: Before = LAST, most: Most = 50) -> list[Comment]:
     """Occupants' votes and comments, the latest first."""
     return service.feedback.latest(before, most)
 

@@ -27,7 +27,7 @@ class LogEntry(BaseModel):
 
 
 @router.get("/alarms", dependencies=_viewing)
-def alarms(service: TheService, before: Before = LAST, most: Most = 50) -> AlarmList:
+async def alarms(service: TheService, before: Before = LAST, most: Most = 50) -> AlarmList:
     return AlarmList(open=service.alarms.opened(), cleared=service.alarms.cleared(before, most))
 
 
@@ -43,7 +43,7 @@ async def saving(service: TheService) -> Saving:
 
 
 @router.get("/log", dependencies=_viewing)
-def log(service: TheService, before: Before = LAST, most: Most = 50) -> list[LogEntry]:
+async def log(service: TheService, before: Before = LAST, most: Most = 50) -> list[LogEntry]:
     """Who changed what, the latest first."""
     rows = service.database.rows("SELECT * FROM log WHERE id < ? ORDER BY id DESC LIMIT ?", before, most)
     return [LogEntry(**each) for each in rows]
