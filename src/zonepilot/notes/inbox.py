@@ -72,15 +72,16 @@ class Inbox:
     if `path` itself cannot be read.
     """
 
-    def __init__(self, path: Path | None, is_live: bool = False) -> None:
+    def __init__(self, path: Path | None, is_live: bool = False, max_age_days: float | None = None) -> None:
         self._path, self._is_live = path, is_live
+        self._max_age = timedelta(days=max_age_days) if max_age_days else timedelta.max
         self._files: dict[Path, _File] = {}
         self.problems: dict[str, str] = {}
         if path and not is_live and document_paths(path) == [path]:
             self._read(path)
 
     def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]:
-        """Every note, with its stamp in the site's local time, which `now` is in too."""
+        """Every note that is not too old, with its stamp in the site's local time, which `now` is in too."""
         try:
             paths = document_paths(self._path) if self._path else []
             self._files = {path: self._refreshed(path) for path in paths}
@@ -96,6 +97,7 @@ class Inbox:
             if self._is_live and each.stamp and each.stamp - now > _FURTHEST_AHEAD
             else each
             for each in notes
+            if now - (each.stamp or now) <= self._max_age
         ]
 
     def _refreshed(self, path: Path) -> "_File":

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Container
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any
 
 from zonepilot.core.errors import InputError, OverBudgetError, RunError
@@ -29,9 +29,7 @@ class NoteProcessor:
         reader: Reader,
         feasibility: FeasibilityCheck,
         needs_approval: Container[str],
-        max_age_days: float | None,
     ) -> None:
-        self._max_age = timedelta(days=max_age_days) if max_age_days else timedelta.max
         self.journal, self.logs_answers = Journal(), False
         self._inbox, self._reader, self._needs_approval = inbox, reader, needs_approval
         self._fact_state, self._failures = FactState(), Counter[str]()
@@ -61,11 +59,7 @@ class NoteProcessor:
         fact_state.add(self.journal.since(fact_state.entries))
         self._notes = self._inbox.notes(now, time_zone)
         due = [
-            each
-            for each in self._notes
-            if each.key not in fact_state.read
-            and (each.stamp or now) <= until
-            and now - (each.stamp or now) <= self._max_age
+            each for each in self._notes if each.key not in fact_state.read and (each.stamp or now) <= until
         ]
         if not due:
             return False

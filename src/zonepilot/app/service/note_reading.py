@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from importlib.util import find_spec
 
 from zonepilot.app.service.assembly import Assembly
@@ -45,7 +46,8 @@ class NoteReading:
         now = self._audit.now()
         try:
             processor, wall = self._processor(assembly), now.replace(tzinfo=None)
-            is_busy = self._estimate_next(assembly) or processor.read_next(wall, wall, now.tzinfo)
+            # Each has come, whatever its stamp: a restart sets a simulation's clock back a little.
+            is_busy = self._estimate_next(assembly) or processor.read_next(wall, datetime.max, now.tzinfo)
         except Exception as error:  # the building goes on without its notes
             self._on_alarms({"notes": f"No note can be read just now: {cause_of(error)}"})
             return _AFTER_FAILURE_S

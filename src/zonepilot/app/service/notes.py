@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Container
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from zonepilot.app.service.audit import Audit
@@ -40,13 +40,12 @@ class NoteBook(Journal):
     def __init__(self, audit: Audit) -> None:
         self._audit, self._database, self._changing = audit, audit.database, threading.Lock()
         self.state = FactState(self.since(0))
-        self._inbox, self._max_age, self._known = Inbox(None), timedelta.max, set[str]()
+        self._inbox, self._known = Inbox(None), set[str]()
         self.problems: dict[str, str] = {}
 
     def watch(self, path: Path | None, max_age_days: float | None) -> None:
         """Take notes from this file or folder too."""
-        self._inbox = Inbox(path, is_live=True)
-        self._max_age = timedelta(days=max_age_days) if max_age_days else timedelta.max
+        self._inbox = Inbox(path, True, max_age_days)
 
     def facts(self) -> list[Fact]:
         return list(self.state.active.values())
@@ -123,14 +122,13 @@ class NoteBook(Journal):
     def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]:
         """Those yet to be read."""
         for note in self._inbox.notes(now, time_zone):
-            if note.key not in self._known and timedelta() <= now - (note.stamp or now) <= self._max_age:
+            if note.key not in self._known and (note.stamp or now) <= now:
                 with self._database.writing() as connection:
                     _add(connection, note.source, note._replace(stamp=note.stamp or now))
                 self._known.add(note.key)
         self.problems = self._inbox.problems
         unread = self._database.rows("SELECT arrival FROM notes WHERE entry IS NULL AND closed IS NULL")
-        # A clock that was set back must not hold up a note that has come.
-        return [each._replace(stamp=min(each.stamp or now, now)) for each in map(arrival_of, unread)]
+        return [*map(arrival_of, unread)]
 
     def since(self, count: int) -> list[Entry]:
         rows = self._database.rows("SELECT entry FROM journal WHERE id > ? ORDER BY id", count)

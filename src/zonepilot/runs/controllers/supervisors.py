@@ -28,11 +28,9 @@ from zonepilot.runs.settings import Settings
 def note_source(context: RunContext, model: ChatModel | None) -> NoteSource:
     """With no model, patterns read the notes."""
     settings = context.settings
-    return NoteSource(
-        note_processor(context, model, Inbox(settings.notes, context.is_live), settings.write),
-        requested_bands(context),
-        context.start,
-    )
+    inbox = Inbox(settings.notes, context.is_live, settings.supervisor.max_age_days)
+    processor = note_processor(context, model, inbox, settings.write)
+    return NoteSource(processor, requested_bands(context), context.start)
 
 
 def note_processor(
@@ -52,7 +50,7 @@ def note_processor(
     )
     waiting = set(get_args(Kind)) - set(settings.supervisor.trusted) if acts else set()
     reader = Reader(site_context, model, settings.chat.timeout_s)
-    return NoteProcessor(inbox, reader, feasibility, waiting, settings.supervisor.max_age_days)
+    return NoteProcessor(inbox, reader, feasibility, waiting)
 
 
 def reader_name(settings: Settings, reads: tuple[str, ...], has_own_model: bool = False) -> str | None:
