@@ -1,8 +1,10 @@
 """Starting and stopping a service. The steps have the main thread, which signals interrupt."""
 
+import ctypes
 import ipaddress
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -28,6 +30,7 @@ from zonepilot.plants.registry import plant_kind
 from zonepilot.runs.settings import Settings
 
 USUAL_SPEED = 360.0
+_M_ARENA_MAX = -8  # in malloc.h
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
     if config and not config.is_file() and not state.exists():
         raise InputError(f"There is no site file {config}.")
     make_folder(state)
+    _suit_many_threads()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(signals_interrupt())
         stack.enter_context(sole_writer(state))
@@ -53,6 +57,15 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
         stack.enter_context(_in_the_background(service))
         address = settings.service.url or f"http://{hosts[0]}:{listener.getsockname()[1]}"
         stepper.run(cache(lambda: _announce(service, address.rstrip("/"), state)))
+
+
+def _suit_many_threads() -> None:
+    # A request gives up the interpreter lock at each read and write, and waits this long to have it back.
+    sys.setswitchinterval(0.0001)
+    if sys.platform == "linux":
+        # Or glibc keeps a heap for each thread, and a plan's memory comes to be held in every one.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _hosts(host: str, settings: Settings) -> list[str]:
@@ -84,6 +97,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def _answering(service: Service, hosts: list[str], listener: socket.socket) -> Iterator[None]:
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer may wait 40 ms for an ACK
     config = uvicorn.Config(
         web_app(service, hosts, listener.getsockname()[1]),
         headers=HEADERS,
