@@ -16,6 +16,14 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 TRACES = "[...document.querySelectorAll('#timeline .chart')].flatMap((chart) => chart.data)"
 _PATIENCE_MS = 60_000
+# The address bar's pop-ups cost each new page 0.7 s. This list replaces Playwright's, so it repeats those
+# that keep the browser off the network and its input reliable.
+_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,"
+    "HttpsFirstBalancedModeAutoEnable,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,"
+    "PreconnectToSearch"
+)
 # About how many presses of Tab lead to a control, or if negative of Shift+Tab.
 _STOPS_AWAY = """(control) => {
   const here = document.activeElement, FOLLOWING = Node.DOCUMENT_POSITION_FOLLOWING;
@@ -32,7 +40,8 @@ _STOPS_AWAY = """(control) => {
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
+            executable_path=CHROMIUM,
+            args=["--disable-gpu", "--disable-quic", f"--disable-features={_FEATURES}"],
         )
         yield browser
         browser.close()

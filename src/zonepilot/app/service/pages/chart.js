@@ -11,9 +11,10 @@ const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12, Home: -I
 /**
  * Gives what draws it. `times` end the steps, and a step longer than `gapMs` is a gap in the record.
  * A layer has a `name`, a `style`, and `values` for a line, `low` and `high` for an area, or `flags` for a
- * strip along the foot. One that `isStepped` holds each value through its step. `describe` reads out a place.
+ * strip along the foot. One that `isStepped` holds each value through its step. `describe` reads out the place
+ * that is pointed at, or else the last, or with `readsFirst` the first.
  */
-export function chart(label) {
+export function chart(label, { readsFirst = false } = {}) {
   let cursor = null;
   return ({ times, start = times[0], gapMs = Infinity, layers, describe }) => {
     const [instants, first] = [times.map(instantMs), instantMs(start)];
@@ -27,7 +28,7 @@ export function chart(label) {
     });
     const hours = timeTicks([start, ...times]);
     const found = times.indexOf(cursor);
-    const place = found < 0 ? times.length - 1 : found;
+    const place = found >= 0 ? found : readsFirst ? 0 : times.length - 1;
 
     function point(event) {
       const box = event.currentTarget.getBoundingClientRect();

@@ -57,7 +57,10 @@ export const choice = (label, options, chosen, choose) =>
 /** The place in a list that the service gives a page at a time, the latest first. */
 export function pager(most) {
   const befores = [];
-  const turn = (how) => () => (how(), refresh());
+  const turn = (move) => () => {
+    move();
+    return refresh();
+  };
   return {
     query: () => ({ most, before: befores.at(-1) }),
     render: (rows) => (befores.length > 0 || rows.length === most) && row(

@@ -43,7 +43,9 @@ async function resume() {
 }
 
 export function banners() {
-  const { status, site, hand_back, time, steps } = state.building;
+  const { status, site, hand_back, time, steps, zones } = state.building;
+  const held = zones.filter((each) => each.holder === "zonepilot").length;
+  const release = held ? `Not yet released: ${count(held, "zone")}.` : "The building runs on its own controls.";
   const banner = (tone, text, action) => h("div", { class: `banner ${tone}` }, h("p", null, text), action);
   const link = (path, text) => h("a", { href: `#/${path}` }, text);
   return h("div", { class: "banners" },
@@ -54,7 +56,7 @@ export function banners() {
           banner(status === "starting" ? "warning" : "error",
             site ? NOT_RUNNING[status][1] : "Waiting for the building to answer.", link("alarms", "See the alarms"))),
     hand_back.is_on &&
-      banner("warning", `${hand_back.author} handed everything back. The building runs on its own controls.`,
+      banner("warning", `${hand_back.author} handed everything back. ${release}`,
         isOperator() && button("Resume control", resume)),
     site?.writes === false &&
       banner("", "Shadow only: zonepilot reads and plans, and writes nothing. Start it with --write to control the building."),

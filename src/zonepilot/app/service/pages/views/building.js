@@ -47,7 +47,10 @@ export function building() {
   }
 
   function heading(each) {
-    const sort = () => ([isFalling, column, order] = [each === column ? !isFalling : Boolean(each.isFalling), each, null]);
+    function sort() {
+      isFalling = each === column ? !isFalling : Boolean(each.isFalling);
+      [column, order] = [each, null];
+    }
     const unit = ["limits", "setpoints"].includes(each.id) ? `, ${scale.symbol}` : "";
     return h("th", { scope: "col", class: each.id, "aria-sort": each === column && (isFalling ? "descending" : "ascending") },
       button(each.title + unit, sort));

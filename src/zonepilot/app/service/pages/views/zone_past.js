@@ -16,17 +16,19 @@ export function zonePast(name) {
 
   /** Twice after each step, as a step is counted a moment before it is on disk. */
   async function load() {
-    const [query, wanted] = [{ name, days, last: last ?? today() }, [days, last ?? today(), last ?? state.building.steps].join()];
+    const query = { name, days, last: last ?? today() };
+    const wanted = [days, query.last, last ?? state.building.steps].join();
     if (loadedFor === `${wanted} twice`) return;
     past = { ...(await get("/zone/history", query)), first: addDays(query.last, 1 - query.days), last: query.last };
     loadedFor = loadedFor === wanted ? `${wanted} twice` : wanted;
   }
 
-  function shift(windows) {
-    last = addDays(last ?? today(), windows * days);
-    if (last >= today()) last = null;
+  function show(length, lastDay) {
+    [days, last] = [length, lastDay < today() ? lastDay : null];
     refresh();
   }
+
+  const shift = (windows) => show(days, addDays(last ?? today(), windows * days));
 
   const drawn = () => plot({
     times: past.time,
@@ -47,7 +49,7 @@ export function zonePast(name) {
   const render = () =>
     section("Past",
       row(
-        choice("Days shown", SPANS, days, (chosen) => ((days = chosen), refresh())),
+        choice("Days shown", SPANS, days, (chosen) => show(chosen, last ?? today())),
         button("Earlier", () => shift(-1)),
         button("Later", () => shift(1), { disabled: !last })),
       quiet(past.first === past.last ? day(past.last) : `${day(past.first)} to ${day(past.last)}`),

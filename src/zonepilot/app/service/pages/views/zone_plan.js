@@ -7,7 +7,7 @@ import { capital, difference, figure, range, soon, temperature } from "../format
 import { quiet, section } from "../parts.js";
 
 export function zonePlan(name) {
-  const plot = chart("Planned temperature");
+  const plot = chart("Planned temperature", { readsFirst: true });
   let plan;
 
   function drawn() {
@@ -22,8 +22,8 @@ export function zonePlan(name) {
         { name: "Heating", style: "heating", values: of("heating_setpoint_c"), isStepped: true },
         { name: "Cooling", style: "cooling", values: of("cooling_setpoint_c"), isStepped: true },
         { name: "Expected", style: "line", values: of("expected_c") },
-        { name: "± 1 standard deviation", style: "spread", low: edge(-1), high: edge(1) },
-        { name: "Off its schedule", style: "strip", flags: of("why") },
+        { name: "± 1 std. dev.", style: "spread", low: edge(-1), high: edge(1) },
+        { name: "Off schedule", style: "strip", flags: of("why") },
       ],
       describe(at) {
         const each = periods[at];
