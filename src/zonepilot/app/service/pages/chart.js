@@ -11,8 +11,8 @@ const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12, Home: -I
 /**
  * Gives what draws it. `times` end the steps, and a step longer than `gapMs` is a gap in the record.
  * A layer has a `name`, a `style`, and `values` for a line, `low` and `high` for an area, or `flags` for a
- * strip along the foot. One that `isStepped` holds each value through its step. `describe` reads out the place
- * that is pointed at, or else the last, or with `readsFirst` the first.
+ * strip along the foot. One that `isStepped` holds each value through its step. `describe` reads out
+ * the place that is pointed at, or else the last, or with `readsFirst` the first.
  */
 export function chart(label, { readsFirst = false } = {}) {
   let cursor = null;
@@ -58,7 +58,8 @@ export function chart(label, { readsFirst = false } = {}) {
         hours.map((each) => h("span", { class: "x", style: { left: `${x(each.instant)}%` } }, each.text))),
       h("figcaption", null,
         h("p", { class: "reading" }, reading),
-        h("ul", { class: "legend" }, layers.map((each) => h("li", null, h("i", { class: each.style }), each.name)))));
+        h("ul", { class: "legend" },
+          layers.map((each) => h("li", null, h("i", { class: each.style }), each.name)))));
   };
 }
 
@@ -90,7 +91,8 @@ function timeTicks(times) {
   const every = HOUR_MS * (TICK_HOURS.find((each) => hours / each <= (innerWidth < 700 ? 5 : 9)) ?? 744);
   const ticks = [];
   let place = 0;
-  for (let instant = Math.ceil(instants[0] / quarter) * quarter; instant <= instants.at(-1); instant += quarter) {
+  for (let instant = Math.ceil(instants[0] / quarter) * quarter; instant <= instants.at(-1);
+    instant += quarter) {
     while (instants[place + 1] <= instant) place += 1;
     const wall = instant + wallMs(times[place]) - instants[place];
     if (wall % every) continue;
@@ -101,7 +103,8 @@ function timeTicks(times) {
 }
 
 function outline({ values, low, high, flags, isStepped }, steps, y) {
-  const isKnown = (at) => (flags ? flags[at] : (values ? [values] : [low, high]).every((each) => each[at] != null));
+  const isKnown =
+    (at) => (flags ? flags[at] : (values ? [values] : [low, high]).every((each) => each[at] != null));
   const runs = [];
   for (const step of steps.filter(({ at }) => isKnown(at))) {
     if (step.follows && runs.at(-1)?.at(-1).at === step.at - 1) runs.at(-1).push(step);
@@ -112,7 +115,9 @@ function outline({ values, low, high, flags, isStepped }, steps, y) {
   return runs
     .map((run) => {
       if (flags) return `M${run[0].from},97H${run.at(-1).to}V100H${run[0].from}Z`;
-      return values ? `M${along(run, values).join("L")}h0` : `M${[...along(run, high), ...along(run, low).reverse()].join("L")}Z`;
+      return values
+        ? `M${along(run, values).join("L")}h0`
+        : `M${[...along(run, high), ...along(run, low).reverse()].join("L")}Z`;
     })
     .join("");
 }

@@ -7,7 +7,7 @@ const drawn = new WeakMap();
 const busy = new WeakSet();
 let paint, onError, isDue;
 
-/** `props` has attributes, `on…` handlers, a `style` object, a `key` in a list, and `focus` to take it when new. */
+/** `props` has attributes, handlers, a `style` object, a `key` in a list, and `focus` to take it when new. */
 export const h = (tag, props, ...children) => ({ tag, props: props ?? {}, children });
 
 /** `render` is called again after each handler, and `failed` with whatever a handler throws. */

@@ -38,15 +38,18 @@ const ballot = () => [
   !problem && h("div", null,
     h("p", { class: "big" }, temperature(zone.temp_c)),
     zone.low_c != null && h("p", { class: "quiet" }, `Its range now is ${range(zone.low_c, zone.high_c)}.`),
-    zone.vote && h("p", null, `Set ${moved(zone.vote.offset_k)} until ${soon(zone.vote.until)}, after a vote.`)),
+    zone.vote &&
+      h("p", null, `Set ${moved(zone.vote.offset_k)} until ${soon(zone.vote.until)}, after a vote.`)),
   h("div", { class: "votes" },
     h("button", { class: "cold", onclick: () => send("too_cold") }, "Too cold"),
     h("button", { class: "warm", onclick: () => send("too_warm") }, "Too warm")),
-  h("div", { role: "status" }, answer && h("p", { class: `banner ${answer.isError ? "error" : "done"}` }, answer.text)),
+  h("div", { role: "status" },
+    answer && h("p", { class: `banner ${answer.isError ? "error" : "done"}` }, answer.text)),
   h("p", { class: "quiet" }, zone.rule),
   h("form", { class: "stack", onsubmit: () => send(null) },
     h("label", null, h("span", null, "Anything to tell the building's operators?"),
-      h("input", { required: true, maxlength: 300, value: text, oninput: (event) => (text = event.target.value) })),
+      h("input",
+        { required: true, maxlength: 300, value: text, oninput: (event) => (text = event.target.value) })),
     h("button", null, "Send the message")),
 ];
 

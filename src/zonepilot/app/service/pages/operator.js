@@ -22,7 +22,8 @@ const ROUTES = {
   notes: { tab: "Notes", open: notes, badge: (now) => now.waiting_facts, badgeMeans: "to approve" },
   schedule: { tab: "Schedule", open: schedule },
   alarms: {
-    tab: "Alarms", open: alarms, badge: (now) => now.unacknowledged_alarms, badgeMeans: "to acknowledge", tone: "urgent",
+    tab: "Alarms", open: alarms, badge: (now) => now.unacknowledged_alarms, badgeMeans: "to acknowledge",
+    tone: "urgent",
   },
   saving: { tab: "Saving", open: saving },
   log: { tab: "Log", open: log },
@@ -53,15 +54,18 @@ async function navigate() {
 }
 
 function navigation() {
-  const tabs = Object.entries(ROUTES).filter(([, each]) => each.tab && (!each.role || each.role === state.me.role));
+  const tabs =
+    Object.entries(ROUTES).filter(([, each]) => each.tab && (!each.role || each.role === state.me.role));
   const leave = () => signOut().then(() => location.reload());
   return h("div", { class: "tabs" },
     h("nav", { "aria-label": "Views" }, tabs.map(([path, each]) => {
       const number = each.badge?.(state.building);
       return h("a", { href: `#/${path}`, "aria-current": each === route && "page" }, each.tab,
-        number > 0 && h("span", { class: `badge ${each.tone ?? ""}` }, number, h("span", { class: "unseen" }, ` ${each.badgeMeans}`)));
+        number > 0 && h("span", { class: `badge ${each.tone ?? ""}` }, number,
+          h("span", { class: "unseen" }, ` ${each.badgeMeans}`)));
     })),
-    h("div", { class: "who" }, h("span", null, `${state.me.name} · ${state.me.role}`), button("Sign out", leave)));
+    h("div", { class: "who" }, h("span", null, `${state.me.name} · ${state.me.role}`),
+      button("Sign out", leave)));
 }
 
 function content() {
@@ -82,12 +86,16 @@ function content() {
 
 function render() {
   const { building: now, message, view } = state;
-  const warning = now && (isLive() ? now.unacknowledged_alarms && `(${now.unacknowledged_alarms})` : "Not live");
-  document.title = [warning, now && (view.title ?? route.tab), now?.site?.name, "zonepilot"].filter(Boolean).join(" · ");
+  const warning =
+    now && (isLive() ? now.unacknowledged_alarms && `(${now.unacknowledged_alarms})` : "Not live");
+  document.title =
+    [warning, now && (view.title ?? route.tab), now?.site?.name, "zonepilot"].filter(Boolean).join(" · ");
   const toast = (isError) =>
     message?.isError === isError &&
-    h("div", { class: `toast ${isError ? "error" : ""}` }, h("p", null, message.text), button("Dismiss", dismiss));
-  return [content(), h("div", { id: "message" }, h("div", { role: "status" }, toast(false)), h("div", { role: "alert" }, toast(true)))];
+    h("div", { class: `toast ${isError ? "error" : ""}` }, h("p", null, message.text),
+      button("Dismiss", dismiss));
+  return [content(), h("div", { id: "message" }, h("div", { role: "status" }, toast(false)),
+    h("div", { role: "alert" }, toast(true)))];
 }
 
 addEventListener("hashchange", navigate);

@@ -21,7 +21,8 @@ export const aliasesOf = (zone) =>
     .join(", ");
 
 export const section = (title, tools, ...children) =>
-  h("section", { "aria-label": title }, h("div", { class: "heading" }, h("h2", null, title), tools), children);
+  h("section", { "aria-label": title }, h("div", { class: "heading" }, h("h2", null, title), tools),
+    children);
 
 /** Each item is a title, a value, and perhaps a line to go under it. */
 export const tiles = (items) =>
@@ -35,7 +36,8 @@ export function table(columns, rows, empty, props) {
   return h("table", { class: "list", ...props },
     h("thead", null, h("tr", null, entries.map(([title]) => h("th", { scope: "col" }, title)))),
     h("tbody", null, rows.map((each) =>
-      h("tr", { key: each.id }, entries.map(([title, cell]) => h("td", { "data-title": title }, cell(each)))))));
+      h("tr", { key: each.id },
+        entries.map(([title, cell]) => h("td", { "data-title": title }, cell(each)))))));
 }
 
 /** A labelled input that keeps its text in `draft[name]`. */

@@ -24,4 +24,5 @@ export const signInForm = () =>
       field("Key", draft, "key", { type: "password", autocomplete: "current-password", focus: true }),
       submit("Sign in")),
     quiet("Paste your key, or open the link that the service printed when it first started."),
-    quiet("For a new key, ask an operator, or run ", h("code", null, "zonepilot state key NAME"), " where the service runs."));
+    quiet("For a new key, ask an operator, or run ", h("code", null, "zonepilot state key NAME"),
+      " where the service runs."));

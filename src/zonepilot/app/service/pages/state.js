@@ -6,7 +6,7 @@ import { useUnits } from "./format.js";
 
 const [POLL_MS, LARGE_POLL_MS, HIDDEN_POLL_MS, LARGE_SITE, MESSAGE_MS] = [2000, 5000, 30_000, 100, 10_000];
 
-/** `me` is the key in use: null when signed out, and undefined until that is known. `lost` is why a poll failed. */
+/** `me` is the key in use: null when signed out, undefined until known. `lost` is why a poll failed. */
 export const state = { me: undefined, building: null, lost: "", view: null, message: null };
 export const isOperator = () => state.me?.role === "operator";
 let timer;

@@ -25,9 +25,12 @@ function condition() {
 
 export function header() {
   const { site, time } = state.building;
-  const pace = site?.is_skipping ? "Simulation, skipping ahead" : site?.speed && `Simulation at ${+site.speed.toFixed(1)}×`;
+  const pace = site?.is_skipping
+    ? "Simulation, skipping ahead"
+    : site?.speed && `Simulation at ${+site.speed.toFixed(1)}×`;
   return h("header", null,
-    h("div", { class: "site" }, h("strong", null, site?.name ?? "zonepilot"), h("span", { role: "status" }, condition())),
+    h("div", { class: "site" }, h("strong", null, site?.name ?? "zonepilot"),
+      h("span", { role: "status" }, condition())),
     h("div", { class: "clock" },
       h("time", { datetime: time }, moment(time)),
       h("span", { class: "quiet" }, [site?.time_zone, pace].filter(Boolean).join(" · "))),
@@ -45,23 +48,29 @@ async function resume() {
 export function banners() {
   const { status, site, hand_back, time, steps, zones } = state.building;
   const held = zones.filter((each) => each.holder === "zonepilot").length;
-  const release = held ? `Not yet released: ${count(held, "zone")}.` : "The building runs on its own controls.";
+  const release =
+    held ? `Not yet released: ${count(held, "zone")}.` : "The building runs on its own controls.";
   const banner = (tone, text, action) => h("div", { class: `banner ${tone}` }, h("p", null, text), action);
   const link = (path, text) => h("a", { href: `#/${path}` }, text);
   return h("div", { class: "banners" },
     h("div", { role: "alert" },
       state.lost
-        ? banner("error", `${state.lost} These figures are from ${moment(time)}, and are not live. Trying again.`)
+        ? banner("error",
+          `${state.lost} These figures are from ${moment(time)}, and are not live. Trying again.`)
         : status !== "running" &&
           banner(status === "starting" ? "warning" : "error",
-            site ? NOT_RUNNING[status][1] : "Waiting for the building to answer.", link("alarms", "See the alarms"))),
+            site ? NOT_RUNNING[status][1] : "Waiting for the building to answer.",
+            link("alarms", "See the alarms"))),
     hand_back.is_on &&
       banner("warning", `${hand_back.author} handed everything back. ${release}`,
         isOperator() && button("Resume control", resume)),
     site?.writes === false &&
-      banner("", "Shadow only: zonepilot reads and plans, and writes nothing. Start it with --write to control the building."),
+      banner("",
+        "Shadow only: zonepilot reads and plans, and writes nothing. To control, start it with --write."),
     site?.is_skipping &&
-      banner("", `The simulation is skipping ahead at full speed, to have a past to show: ${figure(steps, 0)} steps so far.`),
+      banner("",
+        `The simulation is skipping ahead, to have a past to show: ${figure(steps, 0)} steps so far.`),
     isOperator() && state.me.expires &&
-      banner("", `This sign-in ends in ${daysLeft(state.me)}.`, link("access", "Make a lasting key in your own name")));
+      banner("", `This sign-in ends in ${daysLeft(state.me)}.`,
+        link("access", "Make a lasting key in your own name")));
 }

@@ -3,7 +3,9 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, count } from "../format.js";
-import { aliasesOf, button, confirmed, field, quiet, row, section, submit, table, zoneLink } from "../parts.js";
+import {
+  aliasesOf, button, confirmed, field, quiet, row, section, submit, table, zoneLink,
+} from "../parts.js";
 import { signIn } from "../session.js";
 import { change, say, state } from "../state.js";
 import { daysLeft } from "../status.js";
@@ -12,17 +14,25 @@ import { zonePicker } from "./zone_picker.js";
 const ROLES = [["operator", "Operator"], ["viewer", "Viewer"]];
 
 async function revoke(key) {
-  const warning = key.id === state.me.id ? "It is the key that you are using, so you will be signed out." : "That cannot be undone.";
-  if (await confirmed(`Revoke the key of ${key.name}? ${warning}`, "Revoke")) await change("DELETE", `/keys/${key.id}`);
+  const warning = key.id === state.me.id
+    ? "It is the key that you are using, so you will be signed out."
+    : "That cannot be undone.";
+  if (await confirmed(`Revoke the key of ${key.name}? ${warning}`, "Revoke")) {
+    await change("DELETE", `/keys/${key.id}`);
+  }
 }
 
-const revoking = (key) => button("Revoke", () => revoke(key), { "aria-label": `Revoke the key of ${key.name}` });
+const revoking =
+  (key) => button("Revoke", () => revoke(key), { "aria-label": `Revoke the key of ${key.name}` });
 
 function newKey({ name, key, link }) {
-  const secret = (label, value) => field(label, { value }, "value", { readonly: true, onfocus: (event) => event.target.select() });
-  const copy = () => navigator.clipboard.writeText(key).then(() => say("Copied."), () => say("Select the key, and copy it.", true));
+  const secret = (label, value) =>
+    field(label, { value }, "value", { readonly: true, onfocus: (event) => event.target.select() });
+  const copy = () => navigator.clipboard.writeText(key).then(() => say("Copied."),
+    () => say("Select the key, and copy it.", true));
   return h("div", { class: "panel stack", key, tabindex: -1, focus: true },
-    h("p", null, h("strong", null, `The key of ${name} is shown only now.`), " Keep it in a password manager."),
+    h("p", null, h("strong", null, `The key of ${name} is shown only now.`),
+      " Keep it in a password manager."),
     secret("New key", key),
     secret("Link that signs in with it", link),
     row(
@@ -64,20 +74,22 @@ export function access() {
         Ends: (key) => (key.expires ? `In ${daysLeft(key)}` : "When revoked"),
         Change: revoking,
       }, keys.filter((key) => !key.zone)),
-      quiet("One for each person or program, as the log goes by names. A viewer can look and export, and change nothing."),
+      quiet("One for each person or program, as the log goes by names. A viewer can only look and export."),
       h("form", { class: "row", onsubmit: makeKey },
         field("Name", person, "name", { maxlength: 60, autocomplete: "off" }),
         field("Role", person, "role", { as: "select", options: ROLES }),
         submit("Make a key")),
       made && newKey(made)),
     section("Occupants' links", null,
-      quiet("A link opens a phone page for one zone, with “too warm”, “too cold” and a line of text. Earlier links work until revoked."),
+      quiet("A link lets one zone's occupants vote and comment by phone. Earlier links work until revoked."),
       h("form", { class: "stack", onsubmit: makeLinks }, picker(), row(submit("Make links"))),
       links.length > 0 && h("div", { class: "panel stack printed" },
         row(h("strong", null, "These are shown only now."), button("Print", () => print())),
-        isLocal() && h("p", { class: "banner warning" }, "A phone cannot reach this address. Set service.url in the site file, and make the links again."),
+        isLocal() && h("p", { class: "banner warning" },
+          "A phone cannot reach this address. Set service.url in the site file, and make the links again."),
         h("ul", { class: "posters" }, links.map(poster))),
-      table({ Zone: (key) => zoneLink(key.zone), Link: (key) => `No. ${key.id}`, Change: revoking }, keys.filter((key) => key.zone), "No link is in use.")),
+      table({ Zone: (key) => zoneLink(key.zone), Link: (key) => `No. ${key.id}`, Change: revoking },
+        keys.filter((key) => key.zone), "No link is in use.")),
   ];
   return { load: async () => (keys = await get("/keys")), render, close: () => ([made, links] = [null, []]) };
 }

@@ -9,7 +9,8 @@ import { change, isOperator } from "../state.js";
 function acknowledgement({ id, acknowledged_by, cleared }) {
   if (acknowledged_by) return `By ${acknowledged_by}`;
   if (!isOperator()) return tag("Not yet", cleared ? "" : "bad");
-  return button("Acknowledge", () => change("POST", `/alarms/${id}/acknowledge`), { class: !cleared && "primary" });
+  return button("Acknowledge", () => change("POST", `/alarms/${id}/acknowledge`),
+    { class: !cleared && "primary" });
 }
 
 export function alarms() {
@@ -22,7 +23,8 @@ export function alarms() {
     render: () => [
       section("Open", null, table({ Raised: time("raised"), ...what }, list.open, "No alarm is open.")),
       section("Cleared", null,
-        table({ Raised: time("raised"), Cleared: time("cleared"), ...what }, list.cleared, "None has cleared."),
+        table({ Raised: time("raised"), Cleared: time("cleared"), ...what }, list.cleared,
+          "None has cleared."),
         pages.render(list.cleared)),
     ],
   };

@@ -32,7 +32,9 @@ export function notes() {
     ]);
     const fresh = new Map([...open, ...latest].map((each) => [each.id, each]));
     for (const { id } of all.filter((each) => each.state === "reading")) {
-      if (fresh.has(id) && fresh.get(id).state !== "reading") say(`Note ${id}: ${STATES[fresh.get(id).state][0].toLowerCase()}.`);
+      if (fresh.has(id) && fresh.get(id).state !== "reading") {
+        say(`Note ${id}: ${STATES[fresh.get(id).state][0].toLowerCase()}.`);
+      }
     }
     [all, page, comments] = [[...fresh.values()].sort((a, b) => b.id - a.id), latest, said];
   }
@@ -58,7 +60,8 @@ export function notes() {
     const { id } = note;
     const may = (action) => note.actions.includes(action);
     const withdraw = async () =>
-      (await confirmed(`Withdraw note ${id}? Its effect ends at the next step.`, "Withdraw")) && decide(note, "withdraw", "withdrawn");
+      (await confirmed(`Withdraw note ${id}? Its effect ends at the next step.`, "Withdraw")) &&
+        decide(note, "withdraw", "withdrawn");
     answers[id] ??= "";
     return [
       (may("answer") || answers[id]) &&
@@ -69,7 +72,8 @@ export function notes() {
             field("Corrected note", corrections, id, { as: "textarea", rows: 2, focus: true }),
             row(submit("Read it again"), button("Cancel", () => delete corrections[id])))
         : note.actions.length > 0 && row(
-            may("approve") && button("Approve", () => decide(note, "approve", "approved"), { class: "primary" }),
+            may("approve") &&
+              button("Approve", () => decide(note, "approve", "approved"), { class: "primary" }),
             may("correct") && button("Correct", () => (corrections[id] = note.text)),
             may("reject") && button("Reject", () => decide(note, "reject", "rejected")),
             may("withdraw") && button("Withdraw", withdraw)),
@@ -79,19 +83,23 @@ export function notes() {
   function card(note) {
     const [words, tone, group] = STATES[note.state];
     const about = [
-      note.author, moment(note.written), note.read_by && `read by ${note.read_by === "model" ? "the model" : note.read_by}`,
-      note.follows && `follows note ${note.follows}`, note.followed_by && `followed by note ${note.followed_by}`,
+      note.author, moment(note.written),
+      note.read_by && `read by ${note.read_by === "model" ? "the model" : note.read_by}`,
+      note.follows && `follows note ${note.follows}`,
+      note.followed_by && `followed by note ${note.followed_by}`,
     ];
     const isMixed = new Set(note.understood.map((each) => each.state)).size > 1;
     return h("article", { key: note.id, class: `note ${tone}`, "aria-label": `Note ${note.id}` },
-      row(h("h3", null, `Note ${note.id}`), tag(words, tone), h("span", { class: "quiet" }, about.filter(Boolean).join(" · "))),
+      row(h("h3", null, `Note ${note.id}`), tag(words, tone),
+        h("span", { class: "quiet" }, about.filter(Boolean).join(" · "))),
       h("blockquote", { dir: "auto" }, note.text),
       h("dl", { class: "facts" },
         note.understood.length > 0 && [
           h("dt", null, "Understood"),
           note.understood.map((each) => h("dd", null, each.text, isMixed && [" ", tag(each.state)])),
         ],
-        note.questions.length > 0 && [h("dt", null, "Question"), note.questions.map((each) => h("dd", null, each))],
+        note.questions.length > 0 &&
+          [h("dt", null, "Question"), note.questions.map((each) => h("dd", null, each))],
         group !== EARLIER && (note.estimate || note.state === "waiting") &&
           [h("dt", null, "Cost"), h("dd", null, note.estimate?.text ?? "Being worked out…")],
         note.caveat && [h("dt", null, "Caveat"), h("dd", null, note.caveat)]),
@@ -104,7 +112,8 @@ export function notes() {
       document.getElementById("new-note").focus();
     }
     return h("li", { key: each.id },
-      row(zoneLink(each.zone), each.vote && tag(...VOTES[each.vote]), h("span", { class: "quiet" }, moment(each.time))),
+      row(zoneLink(each.zone), each.vote && tag(...VOTES[each.vote]),
+        h("span", { class: "quiet" }, moment(each.time))),
       each.text && h("blockquote", { dir: "auto" }, each.text),
       each.offset_k != null && quiet(`Set ${moved(each.offset_k)} until ${soon(each.until)}.`),
       each.text && isOperator() && button("Start a note from this", quote));
@@ -124,12 +133,15 @@ export function notes() {
             field("Write or paste what the building should know", draft, "text", {
               as: "textarea", id: "new-note", rows: 3, placeholder: "The library is closed tomorrow.",
             }),
-            row(submit("Read the note"), h("span", { class: "quiet" }, "You will see what was understood, and what it would cost.")))),
+            row(submit("Read the note"),
+              h("span", { class: "quiet" }, "You will see what was understood, and what it would cost.")))),
         grouped(),
         !all.length && quiet("There are no notes yet."),
         notePages.render(page)),
       section("From occupants", null,
-        comments.length ? h("ul", { class: "comments" }, comments.map(comment)) : quiet("No votes or comments."),
+        comments.length
+          ? h("ul", { class: "comments" }, comments.map(comment))
+          : quiet("No votes or comments."),
         commentPages.render(comments)));
 
   const isBeingRead = (note) => note.state === "reading" || (note.state === "waiting" && !note.estimate);

@@ -24,5 +24,6 @@ export const pointTable = (points) =>
 export function airHandler(query) {
   const name = query.get("name") ?? "";
   let points;
-  return { title: name, load: async () => (points = await get("/zone/points", { name })), render: () => pointTable(points) };
+  return { title: name, load: async () => (points = await get("/zone/points", { name })),
+    render: () => pointTable(points) };
 }

@@ -9,10 +9,13 @@ import { zonePicker } from "./zone_picker.js";
 
 const band = ({ low_c, high_c }) => range(low_c, high_c);
 const where = ({ zones }) =>
-  zones.length ? zones.slice(0, 6).join(", ") + (zones.length > 6 ? ` and ${zones.length - 6} more` : "") : "All zones";
+  zones.length
+    ? zones.slice(0, 6).join(", ") + (zones.length > 6 ? ` and ${zones.length - 6} more` : "")
+    : "All zones";
 const mapBand = ({ low_c, high_c }, convert) => ({ low_c: convert(low_c), high_c: convert(high_c) });
 const mapBands = (entry, convert) =>
-  entry.occupied ? { ...entry, occupied: mapBand(entry.occupied, convert), unoccupied: mapBand(entry.unoccupied, convert) } : entry;
+  entry.occupied ? { ...entry, occupied: mapBand(entry.occupied, convert),
+    unoccupied: mapBand(entry.unoccupied, convert) } : entry;
 
 const KINDS = {
   weekly: {
@@ -34,9 +37,11 @@ const KINDS = {
     fields: (entry) => [
       row(
         field("Days", entry, "days", { focus: true, placeholder: "Mon-Fri" }),
-        field("Occupied hours, or empty for none", entry, "hours", { required: false, placeholder: "07:00-12:00, 13:00-18:00" })),
+        field("Occupied hours, or empty for none", entry, "hours",
+          { required: false, placeholder: "07:00-12:00, 13:00-18:00" })),
       row([["Occupied", entry.occupied], ["Unoccupied", entry.unoccupied]].map(([label, each]) =>
-        [temperatureField(`${label} low`, each, "low_c"), temperatureField(`${label} high`, each, "high_c")])),
+        [temperatureField(`${label} low`, each, "low_c"),
+          temperatureField(`${label} high`, each, "high_c")])),
     ],
   },
   holidays: {
@@ -45,7 +50,8 @@ const KINDS = {
     about: "Their zones are set back all day. A note or a hold stands over a holiday.",
     blank: () => ({ name: "", first: state.building.time.slice(0, 10), last: "", zones: [] }),
     name: (each) => `the holiday ${each.name}`,
-    columns: { Holiday: (each) => each.name, "First day": (each) => day(each.first), "Last day": (each) => day(each.last), Zones: where },
+    columns: { Holiday: (each) => each.name, "First day": (each) => day(each.first),
+      "Last day": (each) => day(each.last), Zones: where },
     fields: (entry) => row(
       field("Name", entry, "name", { focus: true, maxlength: 100 }),
       field("First day", entry, "first", { type: "date" }),
@@ -101,14 +107,16 @@ export function schedule() {
       table({ ...columns, ...(isOperator() && { Change: edits }) }, saved[kind], "None yet."),
       quiet(about),
       draft && h("form", { class: "stack panel", onsubmit: () => save(kind) },
-        fields(draft.entry), draft.picker(), row(submit("Save"), button("Cancel", () => delete drafts[kind]))));
+        fields(draft.entry), draft.picker(),
+        row(submit("Save"), button("Cancel", () => delete drafts[kind]))));
   }
 
   const render = () => [
     Object.entries(KINDS).map(part),
     section("The comfort file", null,
       comfortFile.length
-        ? [h("ul", { class: "lines" }, comfortFile.map((each) => h("li", null, each))), quiet("To change these, edit the site's comfort file.")]
+        ? [h("ul", { class: "lines" }, comfortFile.map((each) => h("li", null, each))),
+          quiet("To change these, edit the site's comfort file.")]
         : quiet("This plant gives its own bands.")),
   ];
   return { load, render };

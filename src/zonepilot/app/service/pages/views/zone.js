@@ -4,7 +4,9 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, moment, moved, range, soon, temperature, toC, typed } from "../format.js";
 import { outside, sideOf } from "../gauge.js";
-import { aliasesOf, button, choice, field, holder, quiet, row, section, submit, temperatureField, tiles } from "../parts.js";
+import {
+  aliasesOf, button, choice, field, holder, quiet, row, section, submit, temperatureField, tiles,
+} from "../parts.js";
 import { change, isOperator, state } from "../state.js";
 import { pointTable } from "./points.js";
 import { zonePast } from "./zone_past.js";
@@ -35,7 +37,9 @@ export function zone(query) {
   }
 
   async function saveHold() {
-    const hold = { low_c: toC(draft.low), high_c: toC(draft.high), hours: Number(draft.hours), version: draft.version };
+    const hold = {
+      low_c: toC(draft.low), high_c: toC(draft.high), hours: Number(draft.hours), version: draft.version,
+    };
     try {
       await change("PUT", "/zone/hold", hold, { name });
       draft = null;
@@ -55,7 +59,8 @@ export function zone(query) {
     const end = () => changeZone((version) => change("DELETE", "/zone/hold", null, { name, version }));
     return section("Hold", null,
       hold
-        ? h("p", null, `${hold.author} holds it at ${range(hold.low_c, hold.high_c)} until ${moment(hold.until)}.`)
+        ? h("p", null,
+          `${hold.author} holds it at ${range(hold.low_c, hold.high_c)} until ${moment(hold.until)}.`)
         : quiet("No hold. One would stand over the schedule, notes and votes."),
       isOperator() && (draft
         ? h("form", { class: "row", onsubmit: saveHold },
@@ -64,11 +69,13 @@ export function zone(query) {
             field("Hours", draft, "hours", { type: "number", step: "any", min: 0.01, max: 336 }),
             submit("Hold"),
             button("Cancel", () => (draft = null)))
-        : row(button(hold ? "Change the hold" : "Set a hold", beginHold), hold && button("End the hold", end))));
+        : row(button(hold ? "Change the hold" : "Set a hold", beginHold),
+          hold && button("End the hold", end))));
   }
 
   function modeSection() {
-    const setMode = (mode) => changeZone((version) => change("PUT", "/modes", { zones: { [name]: version }, mode }));
+    const setMode =
+      (mode) => changeZone((version) => change("PUT", "/modes", { zones: { [name]: version }, mode }));
     const isReadOnly = state.building.site.writes && !now.can_control;
     return section("Mode", null,
       quiet(MEANINGS[now.mode], isReadOnly && " The site file has write = false for this zone."),
@@ -78,11 +85,14 @@ export function zone(query) {
   const render = () => [
     aliasesOf(name) && quiet(`Also called ${aliasesOf(name)}`),
     tiles([
-      ["Temperature", h("span", { class: sideOf(now) }, temperature(now.temp_c)), outside(now) && `${outside(now)} its band`],
-      ["Comfort band", range(now.low_c, now.high_c), now.occupied != null && (now.occupied ? "occupied" : "unoccupied")],
+      ["Temperature", h("span", { class: sideOf(now) }, temperature(now.temp_c)),
+        outside(now) && `${outside(now)} its band`],
+      ["Comfort band", range(now.low_c, now.high_c),
+        now.occupied != null && (now.occupied ? "occupied" : "unoccupied")],
       ["Setpoints", range(now.heating_setpoint_c, now.cooling_setpoint_c), "heating to cooling"],
       ["Held by", holder(now.holder), capital(now.why)],
-      ["Occupants' vote", now.vote ? moved(now.vote.offset_k) : "None", now.vote && `until ${soon(now.vote.until)}`],
+      ["Occupants' vote", now.vote ? moved(now.vote.offset_k) : "None",
+        now.vote && `until ${soon(now.vote.until)}`],
     ]),
     h("div", { class: "columns" }, modeSection(), holdSection(), past.render(), plan.render(now)),
     points.length > 0 && pointTable(points),

@@ -19,7 +19,9 @@ export function zonePast(name) {
     const query = { name, days, last: last ?? today() };
     const wanted = [days, query.last, last ?? state.building.steps].join();
     if (loadedFor === `${wanted} twice`) return;
-    past = { ...(await get("/zone/history", query)), first: addDays(query.last, 1 - query.days), last: query.last };
+    past = {
+      ...(await get("/zone/history", query)), first: addDays(query.last, 1 - query.days), last: query.last,
+    };
     loadedFor = loadedFor === wanted ? `${wanted} twice` : wanted;
   }
 

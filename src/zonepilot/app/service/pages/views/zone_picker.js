@@ -9,7 +9,8 @@ import { state } from "../state.js";
 export function zonePicker(draft) {
   let search = "";
   const label = (name) => (aliasesOf(name) ? `${name} (${aliasesOf(name)})` : name);
-  const toggle = (name, isOn) => (draft.zones = isOn ? [...draft.zones, name] : draft.zones.filter((each) => each !== name));
+  const toggle = (name, isOn) =>
+    (draft.zones = isOn ? [...draft.zones, name] : draft.zones.filter((each) => each !== name));
   return () => {
     const names = [...new Set([...state.building.zones.map((each) => each.name), ...draft.zones])];
     const found = names.filter((name) => label(name).toLowerCase().includes(search.trim().toLowerCase()));
@@ -25,7 +26,8 @@ export function zonePicker(draft) {
         button("Clear, for all zones", () => (draft.zones = []))),
       h("div", { class: "boxes" }, found.map((name) =>
         h("label", { key: name },
-          h("input", { type: "checkbox", checked: draft.zones.includes(name), onchange: (event) => toggle(name, event.target.checked) }),
+          h("input", { type: "checkbox", checked: draft.zones.includes(name),
+            onchange: (event) => toggle(name, event.target.checked) }),
           label(name)))));
   };
 }

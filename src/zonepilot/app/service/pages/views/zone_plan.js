@@ -40,12 +40,16 @@ export function zonePlan(name) {
       else spells.push({ start: spells.at(-1)?.end ?? plan.start, end, why });
     }
     return h("ul", { class: "reasons", "aria-label": "Reasons" }, spells.map(({ start, end, why }) =>
-      h("li", { class: !why && "quiet" }, h("span", null, `${soon(start)} to ${soon(end)}`), " ", capital(why || "follows its schedule"))));
+      h("li", { class: !why && "quiet" }, h("span", null, `${soon(start)} to ${soon(end)}`), " ",
+        capital(why || "follows its schedule"))));
   }
 
   function render(zone) {
-    if (!plan.periods.length) return section("Plan", null, quiet("The controller has made no plan for this step."));
-    const against = plan.schedule_cost == null ? "" : `, against ${figure(plan.schedule_cost, 2)} on its schedule`;
+    if (!plan.periods.length) {
+      return section("Plan", null, quiet("The controller has made no plan for this step."));
+    }
+    const against =
+      plan.schedule_cost == null ? "" : `, against ${figure(plan.schedule_cost, 2)} on its schedule`;
     return section("Plan", null,
       quiet(
         `From ${soon(plan.start)}.`,
