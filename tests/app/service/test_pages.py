@@ -323,7 +323,7 @@ def test_every_job_can_be_done_on_a_phone_in_fahrenheit_on_a_simulation(visit, s
 
 
 def test_every_job_can_be_done_by_keyboard_in_celsius_on_a_bacnet_device(visit, serve, site):
-    device = site(zones=None, speed=SPEED, start=MORNING)
+    device = site(zones=(LIBRARY, GYM), speed=SPEED, start=MORNING)
     shared = {key: OFFICE[key] for key in ("objective", "tariff", "supervisor", "aliases")}
     config = device.file(bacnet={"time_zone": "America/Chicago", "poll_s": 300}, **shared)
     served = serve(config, "--write", speed=None)

@@ -91,8 +91,8 @@ function timeTicks(times) {
   const every = HOUR_MS * (TICK_HOURS.find((each) => hours / each <= (innerWidth < 700 ? 5 : 9)) ?? 744);
   const ticks = [];
   let place = 0;
-  for (let instant = Math.ceil(instants[0] / quarter) * quarter; instant <= instants.at(-1);
-    instant += quarter) {
+  const first = Math.ceil(instants[0] / quarter) * quarter;
+  for (let instant = first; instant <= instants.at(-1); instant += quarter) {
     while (instants[place + 1] <= instant) place += 1;
     const wall = instant + wallMs(times[place]) - instants[place];
     if (wall % every) continue;
@@ -103,8 +103,8 @@ function timeTicks(times) {
 }
 
 function outline({ values, low, high, flags, isStepped }, steps, y) {
-  const isKnown =
-    (at) => (flags ? flags[at] : (values ? [values] : [low, high]).every((each) => each[at] != null));
+  const isKnown = (at) =>
+    (flags ? flags[at] : (values ? [values] : [low, high]).every((each) => each[at] != null));
   const runs = [];
   for (const step of steps.filter(({ at }) => isKnown(at))) {
     if (step.follows && runs.at(-1)?.at(-1).at === step.at - 1) runs.at(-1).push(step);

@@ -6,8 +6,8 @@ import { difference, range, temperature } from "./format.js";
 /** A thermostat at its setpoint wanders by about this much. */
 export const TOLERANCE_K = 0.5;
 
-export const sideOf =
-  (zone) => (Math.abs(zone.outside_k) > TOLERANCE_K ? (zone.outside_k > 0 ? "warm" : "cold") : "");
+export const sideOf = (zone) =>
+  (Math.abs(zone.outside_k) > TOLERANCE_K ? (zone.outside_k > 0 ? "warm" : "cold") : "");
 
 export const outside = ({ outside_k }) =>
   Math.abs(outside_k) >= 0.05

@@ -22,8 +22,8 @@ async function revoke(key) {
   }
 }
 
-const revoking =
-  (key) => button("Revoke", () => revoke(key), { "aria-label": `Revoke the key of ${key.name}` });
+const revoking = (key) =>
+  button("Revoke", () => revoke(key), { "aria-label": `Revoke the key of ${key.name}` });
 
 function newKey({ name, key, link }) {
   const secret = (label, value) =>

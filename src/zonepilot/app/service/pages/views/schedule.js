@@ -14,8 +14,9 @@ const where = ({ zones }) =>
     : "All zones";
 const mapBand = ({ low_c, high_c }, convert) => ({ low_c: convert(low_c), high_c: convert(high_c) });
 const mapBands = (entry, convert) =>
-  entry.occupied ? { ...entry, occupied: mapBand(entry.occupied, convert),
-    unoccupied: mapBand(entry.unoccupied, convert) } : entry;
+  entry.occupied
+    ? { ...entry, occupied: mapBand(entry.occupied, convert), unoccupied: mapBand(entry.unoccupied, convert) }
+    : entry;
 
 const KINDS = {
   weekly: {

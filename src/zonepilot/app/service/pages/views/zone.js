@@ -74,8 +74,8 @@ export function zone(query) {
   }
 
   function modeSection() {
-    const setMode =
-      (mode) => changeZone((version) => change("PUT", "/modes", { zones: { [name]: version }, mode }));
+    const setMode = (mode) =>
+      changeZone((version) => change("PUT", "/modes", { zones: { [name]: version }, mode }));
     const isReadOnly = state.building.site.writes && !now.can_control;
     return section("Mode", null,
       quiet(MEANINGS[now.mode], isReadOnly && " The site file has write = false for this zone."),

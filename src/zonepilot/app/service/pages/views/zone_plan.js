@@ -28,7 +28,8 @@ export function zonePlan(name) {
       describe(at) {
         const each = periods[at];
         return `${temperature(each.expected_c)} ± ${difference(each.uncertainty_k)} · setpoints ` +
-          `${range(each.heating_setpoint_c, each.cooling_setpoint_c)} · ${each.why || "follows its schedule"}`;
+          `${range(each.heating_setpoint_c, each.cooling_setpoint_c)} · ` +
+          (each.why || "follows its schedule");
       },
     });
   }
