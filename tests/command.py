@@ -22,6 +22,10 @@ forks.set_forkserver_preload(
         "zonepilot.app.service.serving",
         "zonepilot.analysis.study.api",
         "zonepilot.analysis.report.page",
+        "zonepilot.plants.bacnet.opening",
+        "zonepilot.plants.boptest.plant",
+        "zonepilot.plants.energyplus.plant",
+        "bs4",
         "openai",
         "pandas",
         "sklearn.cluster",
@@ -79,8 +83,8 @@ def refusal(*arguments):
     return result.stderr.splitlines()[-1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause_s=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.02)
+        time.sleep(pause_s)

@@ -28,6 +28,11 @@ OFFICE = {
 }
 
 
+def eventually(condition):
+    """For one that takes a request, which costs both sides time."""
+    wait_until(condition, pause_s=0.15)
+
+
 def site_file(path="site.toml", **values):
     Path(path).write_text(tomli_w.dumps(OFFICE | values), encoding="utf-8")
     return path
@@ -69,7 +74,7 @@ class Served:
         ).groups()
         self.port = int(port)
         if invitation:
-            signed_in = httpx2.post(f"{self.url}/api/session", json={"key": invitation})
+            signed_in = httpx2.post(f"{self.url}/api/session", json={"key": invitation}, verify=False)
             self.key = signed_in.cookies[f"zonepilot_{port}"]
         self.client = self.client_of(self.key)
 
@@ -125,7 +130,7 @@ class Served:
     def wait_steps(self, count):
         """Until so many more are on disk."""
         last = self.get("/building")["steps"] + count
-        wait_until(lambda: self.rows(f"SELECT 1 FROM steps WHERE id >= {last} LIMIT 1"))
+        eventually(lambda: self.rows(f"SELECT 1 FROM steps WHERE id >= {last} LIMIT 1"))
 
     def stop(self, number=signal.SIGTERM):
         """Returns its exit status."""

@@ -4,9 +4,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from command import refusal, wait_until
+from command import refusal
 from parts import written
-from served import site_file
+from served import eventually, site_file
 
 from zonepilot.app.service.site_file import SiteFile, Versions
 from zonepilot.core.errors import InputError, RunError
@@ -29,7 +29,7 @@ def prices(price):
 
 
 def wait_for(service, what, expected):
-    wait_until(lambda: what() == expected)
+    eventually(lambda: what() == expected)
     assert service.client.get("/healthz").status_code == 200
 
 
@@ -57,9 +57,9 @@ def test_an_edit_takes_effect_and_a_bad_one_leaves_the_last_good_in_force(serve)
     assert "Learning again" not in service.logged
 
     written("comfort.toml", BAND.format(19) + '[[band]]\nzones = ["attic"]\nlow_c = 10')
-    wait_until(lambda: "attic" in service.alarms().get("site file", ""))
+    eventually(lambda: "attic" in service.alarms().get("site file", ""))
     written("comfort.toml", "")
-    wait_until(lambda: "comfort.toml is empty" in service.alarms().get("site file", ""))
+    eventually(lambda: "comfort.toml is empty" in service.alarms().get("site file", ""))
     (alarm,) = service.get("/alarms")["open"]
     service.post(f"/alarms/{alarm['id']}/acknowledge")
     Path("prices.csv").unlink()
@@ -69,7 +69,7 @@ def test_an_edit_takes_effect_and_a_bad_one_leaves_the_last_good_in_force(serve)
     assert [each["acknowledged_by"] for each in service.get("/alarms")["open"]] == ["first operator"]
 
     written("comfort.toml", BAND.format(22))
-    wait_until(lambda: "prices.csv" in service.alarms().get("site file", ""))
+    eventually(lambda: "prices.csv" in service.alarms().get("site file", ""))
     written("prices.csv", prices(0.2))
     wait_for(service, lambda: (price(), low_c(), service.alarms()), ([0.2], 22, {}))
     times = service.rows("SELECT start, time FROM steps JOIN samples ON step = id")
@@ -96,7 +96,7 @@ def test_zones_come_and_go_and_limits_tighten_under_the_operators_instructions(s
     wait_for(service, lambda: service.zones()["hall"]["low_c"], 27)
 
     edit(["hall", "loft"], high_c=26)
-    wait_until(lambda: "beyond the safety limits of hall" in service.alarms().get("schedule", ""))
+    eventually(lambda: "beyond the safety limits of hall" in service.alarms().get("schedule", ""))
     service.wait_steps(8)
     assert all(each["heating_setpoint_c"] <= 26 for each in service.zones().values())
     edit(["cellar", "hall"])
@@ -109,7 +109,7 @@ def test_zones_come_and_go_and_limits_tighten_under_the_operators_instructions(s
     assert count[2] == pytest.approx(20 * count[1] * count[0] / month)
 
     edit(["stable"])
-    wait_until(lambda: "other zones" in service.alarms().get("site file", ""))
+    eventually(lambda: "other zones" in service.alarms().get("site file", ""))
     service.wait_steps(2)
     assert service.stop(signal.SIGINT) == 0
     other = site_file("other.toml", step_s=3600)

@@ -6,8 +6,8 @@ from datetime import date
 
 import pytest
 from chat_server import ChatServer, Response
-from command import wait_until
 from rehearsed import ZONES
+from served import eventually
 
 pytestmark = pytest.mark.slow
 SLOW = {"speed": 1, "start": "2027-01-11 10:00"}  # it stays in its first step
@@ -17,27 +17,27 @@ def test_hand_back_and_shadow_release_in_mid_step_and_outlast_a_restart(serve, s
     device = site(**SLOW)
     file, (first, second) = device.file(controller="schedule"), ZONES
     service = serve(file, speed=None)
-    wait_until(lambda: service.client.get("/healthz").is_success)
+    eventually(lambda: service.client.get("/healthz").is_success)
     assert (service.stop(), device.writes) == (0, []), "There is no --write."
 
     service.flags.append("--write")
     service.start()
-    wait_until(lambda: [*device.slots()] == [first, second])
+    eventually(lambda: [*device.slots()] == [first, second])
     service.call("PUT", "/modes", {"zones": {first: 0}, "mode": "shadow"})
-    wait_until(lambda: [*device.slots()] == [second])
+    eventually(lambda: [*device.slots()] == [second])
     assert (service.stop(signal.SIGHUP), device.slots()) == (0, {})
     device.writes.clear()
     service.start()
-    wait_until(lambda: [*device.slots()] == [second])
+    eventually(lambda: [*device.slots()] == [second])
     assert not {point for point, _ in device.writes} & {*device.table["zones"][first].values()}
 
     service.post("/hand-back")
-    wait_until(lambda: not device.held() and not device.slots())
-    wait_until(lambda: service.zones()[second]["holder"] == "building")
+    eventually(lambda: not device.held() and not device.slots())
+    eventually(lambda: service.zones()[second]["holder"] == "building")
     service.stop(signal.SIGKILL)
     device.writes.clear()
     service.start()
-    wait_until(lambda: service.client.get("/healthz").is_success)
+    eventually(lambda: service.client.get("/healthz").is_success)
     assert (service.get("/building")["steps"], service.stop(), device.writes) == (0, 0, [])
 
 
@@ -50,10 +50,10 @@ def test_a_signal_releases_while_a_model_is_deciding(serve, site):
         values = {"controller": "llm", "model": "openai:m", "base_url": model.url, "demos": "none"}
         file = device.file(safety={"deadline_s": 1000}, supervisor={"reader": "none"}, **values)
         service = serve(file, "--write", speed=None)
-        wait_until(lambda: len(device.slots()) == 2)
+        eventually(lambda: len(device.slots()) == 2)
         answers.clear()
         asked = len(model.requests)
-        wait_until(lambda: len(model.requests) > asked)
+        eventually(lambda: len(model.requests) > asked)
         assert len(device.slots()) == 2
         assert (service.stop(signal.SIGINT), device.slots()) == (0, {})
 
@@ -61,7 +61,7 @@ def test_a_signal_releases_while_a_model_is_deciding(serve, site):
 def test_a_point_left_held_is_status_1_and_a_silent_device_is_waited_for(serve, site):
     device = site(**SLOW)
     service = serve(device.file(controller="schedule"), "--write", speed=None)
-    wait_until(lambda: len(device.slots()) == 2)
+    eventually(lambda: len(device.slots()) == 2)
     device.command("silent")
     assert service.stop() == 1
     assert "may still be held" in service.logged.splitlines()[-1]
@@ -72,7 +72,7 @@ def test_a_point_left_held_is_status_1_and_a_silent_device_is_waited_for(serve, 
 
     service.start()
     device.command("clear")
-    wait_until(lambda: service.client.get("/healthz").is_success and not service.alarms())
+    eventually(lambda: service.client.get("/healthz").is_success and not service.alarms())
     assert (service.stop(), device.slots()) == (0, {})
 
 
@@ -84,10 +84,10 @@ def test_on_the_real_clock_a_silent_device_is_an_alarm_and_nothing_is_written_af
         file = device.file(bacnet=bacnet, webhook_env="HOOK")
         service = serve(file, "--write", speed=None, HOOK=f"{chat.url}/s3cret")
         silent = f"silent {device.server.address}"
-        wait_until(lambda: service.alarms().keys() == {silent, "ended"})
+        eventually(lambda: service.alarms().keys() == {silent, "ended"})
         assert [each["temp_c"] for each in service.zones().values()] == [None, None]
         device.command("clear")
-        wait_until(lambda: any(silent in each.body["cleared"] for each in chat.requests))
+        eventually(lambda: any(silent in each.body["cleared"] for each in chat.requests))
         assert all(each["temp_c"] for each in service.zones().values())
         assert (service.stop(), device.writes) == (0, [])
     assert "s3cret" not in service.logged
@@ -96,8 +96,8 @@ def test_on_the_real_clock_a_silent_device_is_an_alarm_and_nothing_is_written_af
 def test_a_zone_that_is_taken_out_of_the_site_file_is_released(serve, site):
     device = site(start="2027-01-11 10:00")
     service = serve(device.file(controller="schedule"), "--write", speed=None)
-    wait_until(lambda: len(device.slots()) == 2)
+    eventually(lambda: len(device.slots()) == 2)
     del device.table["zones"][ZONES[0]]
     device.file(controller="schedule")
-    wait_until(lambda: [*service.zones()] == [*device.slots()] == [ZONES[1]])
+    eventually(lambda: [*service.zones()] == [*device.slots()] == [ZONES[1]])
     assert (service.stop(), device.slots()) == (0, {})

@@ -7,9 +7,9 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
-from command import printed_json, refusal, wait_until, zonepilot
+from command import printed_json, refusal, zonepilot
 from parts import written
-from served import site_file
+from served import eventually, site_file
 
 pytestmark = pytest.mark.slow
 
@@ -27,12 +27,12 @@ def test_an_export_is_a_run_for_every_command(serve):
     ours = written("ours.toml", "low_c = 21\nhigh_c = 25")
     bands = {"comfort": str(ours), "present_schedule": str(own)}
     service = serve(site_file(step_s=7200, controller="schedule", service=skipping, **bands))
-    wait_until(lambda: len(service.rows("SELECT id FROM steps")) == 223)
+    eventually(lambda: len(service.rows("SELECT id FROM steps")) == 223)
     service.post(f"/notes/{service.note('The gym is closed on 2027-02-01.')['id']}/approve")
     service.stop()
     service.speed = 7200
     service.start()
-    wait_until(lambda: service.get("/saving")["as_of"] == "2027-01-30")
+    eventually(lambda: service.get("/saving")["as_of"] == "2027-01-30")
     saving = service.get("/saving")["result"]
     answer = service.client.get("/api/export", params={"first": "2027-01-01", "last": "2027-01-29"})
     zipfile.ZipFile(BytesIO(answer.content)).extractall()
@@ -66,11 +66,11 @@ def test_an_export_is_split_where_the_zones_change_and_not_where_a_zone_goes_int
         return site_file(building="house.toml", aliases={}, controller="schedule", step_s=3600, service=skip)
 
     service = serve(edit("hall", "loft"), speed=36_000)
-    wait_until(lambda: not service.get("/building")["site"]["is_skipping"])
+    eventually(lambda: not service.get("/building")["site"]["is_skipping"])
     service.call("PUT", "/modes", {"zones": {"hall": 0, "loft": 0}, "mode": "shadow"})
     service.wait_steps(2)
     edit("hall", "cellar", "shed")
-    wait_until(lambda: "shed" in service.zones())
+    eventually(lambda: "shed" in service.zones())
     service.wait_steps(2)
     service.stop()
     folders = succeeds("state", "export", "--state", service.state, "--out", "all").stdout.split()

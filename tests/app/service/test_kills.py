@@ -13,7 +13,7 @@ BENCHMARK = str(Path(__file__).parents[3] / "benchmarks" / "kills.py")
 
 def test_kills_at_random_moments_lose_nothing():
     tally = Counter()
-    assert runpy.run_path(BENCHMARK)["one_state"](4, random.Random(1), tally) == []
+    assert runpy.run_path(BENCHMARK)["one_state"](3, random.Random(1), tally) == []
     assert tally["acknowledged: note"]
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from command import refusal, wait_until
+from command import refusal
 from parts import written
-from served import site_file
+from served import eventually, site_file
 
 pytestmark = pytest.mark.slow
 FAST = 1e9
@@ -60,7 +60,7 @@ def test_energyplus_goes_on_after_a_restart(serve, actuation, start):
         "start": start,
         "actuation": actuation,
     }
-    service = serve(only(plant="energyplus", **values), speed=FAST)
+    service = serve(only(plant="energyplus", **values), speed=72_000)
     service.wait_steps(26 if actuation == "setpoint" else 3)
     service.restart(signal.SIGTERM)
     service.wait_steps(2)
@@ -99,16 +99,16 @@ def test_a_users_equipment_keeps_its_own_time_and_is_handed_back_in_mid_step(ser
 
     written("own.py", OWN)
     service = serve(only(plant="own:Abroad", controller="schedule"), speed=None)
-    wait_until(lambda: service.client.get("/healthz").is_success)
+    eventually(lambda: service.client.get("/healthz").is_success)
     assert datetime.fromisoformat(service.get("/building")["time"]) > datetime.now() + timedelta(days=399)
     service.post("/hand-back")
     service.post("/resume", version=1)
     assert (service.stop(), sent()) == (0, [])
     service.flags.append("--write")
     service.start()
-    wait_until(sent)
+    eventually(sent)
     service.post("/hand-back")
-    wait_until(lambda: sent()[1:] == [[True, True]])
+    eventually(lambda: sent()[1:] == [[True, True]])
     assert sent()[0] in (False, [False, False])
 
 

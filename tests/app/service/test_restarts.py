@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from chat_server import ChatServer
-from command import refusal, wait_until, zonepilot
+from command import refusal, zonepilot
 from noted import saying
 from parts import written
-from served import site_file
+from served import eventually, site_file
 
 from zonepilot.app.service import database
 from zonepilot.app.service.database import Database
@@ -42,7 +42,7 @@ def run_to(service, day, number=signal.SIGKILL, **values):
     service.stop(number)
     site_file(service={"skip_to": day}, **values)
     service.start()
-    wait_until(lambda: service.rows(f"SELECT 1 FROM samples WHERE time >= '{day}'"))
+    eventually(lambda: service.rows(f"SELECT 1 FROM samples WHERE time >= '{day}'"))
 
 
 def lows_c(service, zone, day, hours):
@@ -59,7 +59,7 @@ def test_notes_keep_their_dates_and_their_fates_through_restarts(serve, reader, 
     service = serve(site_file(**values))
     for text in texts * (source == "api"):
         service.post("/notes", text=text)
-    wait_until(lambda: [each["state"] for each in service.get("/notes")] == ["waiting"] * 3)
+    eventually(lambda: [each["state"] for each in service.get("/notes")] == ["waiting"] * 3)
     for number in (1, 2, 3):
         service.post(f"/notes/{number}/approve")
     service.post("/notes/2/withdraw")
@@ -86,13 +86,13 @@ def test_a_killed_simulation_takes_the_same_steps_as_an_unbroken_one(serve):
     noise = {"sensor_noise_k": 0.05, "weather_noise_k": 1, "forecast_error_k": 1, "faults": faults}
     site = site_file(step_s=7200, start="2027-12-27", service={"skip_to": "2028-01-05"}, **noise)
     unbroken = serve(site, state="unbroken")
-    wait_until(lambda: len(unbroken.rows(TRAIL)) == 108)
+    eventually(lambda: len(unbroken.rows(TRAIL)) == 108)
     broken = serve(site)
     for count in (20, 55, 90):
-        wait_until(lambda count=count: len(broken.rows(TRAIL)) >= count)
+        eventually(lambda count=count: len(broken.rows(TRAIL)) >= count)
         broken.restart()
         assert "Learning again" not in broken.logged
-    wait_until(lambda: len(broken.rows(TRAIL)) == 108)
+    eventually(lambda: len(broken.rows(TRAIL)) == 108)
 
     def course(service):
         return [(each["decision"], each["next_observation"]) for each in service.steps()]
@@ -107,7 +107,7 @@ def test_it_learns_again_from_the_record_when_the_checkpoint_will_not_do(serve):
     values = {"step_s": 7200, "service": {"skip_to": "2027-01-16"}}
     unbroken = serve(site_file("unbroken.toml", **values), state="unbroken")
     service = serve(site_file(step_s=7200, service={"skip_to": "2027-01-12"}))
-    wait_until(lambda: len(service.rows(TRAIL)) == 7)
+    eventually(lambda: len(service.rows(TRAIL)) == 7)
     damages = ["shape = 'older'", "learnt = x'00ff'", f"learnt = x'{zlib.compress(b'no archive').hex()}'"]
     for day, damage in enumerate(damages, 13):
         service.stop()
@@ -120,7 +120,7 @@ def test_it_learns_again_from_the_record_when_the_checkpoint_will_not_do(serve):
     run_to(service, "2027-01-16", step_s=7200)
     assert "could not be learnt from" in service.logged
 
-    wait_until(lambda: len(unbroken.rows(TRAIL)) == 55)
+    eventually(lambda: len(unbroken.rows(TRAIL)) == 55)
     assert service.rows(TRAIL)[:43] == unbroken.rows(TRAIL)[:43]
     month = service.get("/building")["month"]
     assert month["demand_cost"] == pytest.approx(20 * month["peak_kw"] * 55 / (31 * 12))

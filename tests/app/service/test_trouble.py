@@ -8,8 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 from chat_server import ChatServer, Response, completion
-from command import wait_until
-from served import site_file
+from served import eventually, site_file
 
 from zonepilot.app.service.health import Health, beat
 
@@ -47,19 +46,19 @@ def test_a_full_disk_stops_no_step_and_the_record_catches_up(serve):
     process = psutil.Process(service.process.pid)
     usual = process.rlimit(psutil.RLIMIT_FSIZE)
     process.rlimit(psutil.RLIMIT_FSIZE, (4000, usual[1]))
-    wait_until(lambda: "disk" in service.alarms())
+    eventually(lambda: "disk" in service.alarms())
     assert service.client.post("/api/notes", json={"text": "The gym is closed."}).status_code == 507
     shadow = service.client.put("/api/modes", json={"zones": {GYM: 0}, "mode": "shadow"})
     assert (shadow.status_code, service.zones()[GYM]["mode"]) == (507, "control")
     assert "a restart would undo it" in service.post("/hand-back")["message"]
     first = steps()
-    wait_until(lambda: steps() > first + 5)
+    eventually(lambda: steps() > first + 5)
     assert {each["holder"] for each in service.zones().values()} == {"building"}
     assert service.client.get("/healthz").is_success
 
     process.rlimit(psutil.RLIMIT_FSIZE, usual)
     service.wait_steps(1)
-    wait_until(lambda: service.rows("SELECT 1 FROM alarms WHERE key = 'disk' AND cleared IS NOT NULL"))
+    eventually(lambda: service.rows("SELECT 1 FROM alarms WHERE key = 'disk' AND cleared IS NOT NULL"))
     service.restart()
     assert (service.get("/building")["hand_back"]["is_on"], service.get("/notes")) == (True, [])
     assert service.rows("SELECT count(*) = max(id) FROM steps") == [(1,)]
@@ -73,7 +72,7 @@ def test_models_that_hang_hold_up_no_step(serve):
         file = site_file(supervisor={"reader": "openai:reader"}, safety={"deadline_s": 0.2}, **values)
         service = serve(file, speed=SPEED)
         service.post("/notes", text="The gym is closed tomorrow.")
-        wait_until(lambda: {each.body["model"] for each in model.requests} == {"m", "reader"})
+        eventually(lambda: {each.body["model"] for each in model.requests} == {"m", "reader"})
         service.wait_steps(10)
         assert service.get("/notes/1")["state"] == "reading"
         assert "keeps failing" in service.alarms()["controller"]
@@ -91,18 +90,18 @@ def test_at_max_cost_it_stops_and_says_so_until_that_is_raised(serve, heartbeat)
     reply = completion(BANDS, usage={"prompt_tokens": 1000, "completion_tokens": 100})  # a cent
     with ChatServer([reply]) as model, ChatServer([Response({})]) as hook:
         service = serve(edit(0.035), speed=SPEED, HOOK=hook.url, BEAT=heartbeat[0])
-        wait_until(
+        eventually(
             lambda: any("max_cost" in each.body["raised"].get("stopped", "") for each in hook.requests)
         )
         assert (service.client.get("/healthz").status_code, len(model.requests)) == (503, 3)
         service.speed = 1
         service.restart(signal.SIGTERM)
-        wait_until(lambda: service.get("/building")["status"] == "stopped")
+        eventually(lambda: service.get("/building")["status"] == "stopped")
         assert len(model.requests) == 3
         heartbeat[1].clear()
         edit(1)
-        wait_until(lambda: service.client.get("/healthz").is_success and not service.alarms())
-        wait_until(lambda: "status 500" in service.logged)
+        eventually(lambda: service.client.get("/healthz").is_success and not service.alarms())
+        eventually(lambda: "status 500" in service.logged)
     assert heartbeat[1] == ["/s3cret"]
     assert "s3cret" not in service.logged + str(service.get("/log"))
     assert [each["decision"]["sources"][0] for each in service.steps()] == ["model"] * 3
