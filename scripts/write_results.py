@@ -38,8 +38,10 @@ COMMANDS = {
     "guard_plans": "benchmarks/guard.py plans",
     "savings": "benchmarks/savings.py 120",
     "speed": "benchmarks/numeric.py",
+    "service": "benchmarks/service.py",
+    "fact_costs": "benchmarks/fact_costs.py",
 }
-TIMED = ("zones", "reading", "speed")
+TIMED = ("zones", "reading", "speed", "service")
 FIGURES = {"kWh": ("energy_kwh", 0), "Cost": ("energy_cost", 1), "Discomfort, K·h": ("discomfort_kh", 1)}
 
 

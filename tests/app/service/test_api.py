@@ -162,6 +162,7 @@ def test_a_note_that_was_corrected_cannot_be_approved_unseen(service):
 def test_a_question_takes_its_answer(service):
     note = service.note("Keep it under 23C on Saturday")
     assert note["questions"]
+    assert note["id"] in [each["id"] for each in service.get("/notes", open=True)]
     answered = service.note("the gym", f"/notes/{note['id']}/answer")
     assert answered["state"] == "waiting"
     assert answered["understood"][0]["text"].startswith("PERIMETER_ZN_4: at most 23 °C, Sat 2027-01-16")

@@ -22,6 +22,10 @@ NOTES = (
     "(SELECT max(id) FROM notes AS later WHERE follows = notes.id AND closed IS NULL) AS followed_by "
     "FROM notes LEFT JOIN journal ON journal.id = notes.entry"
 )
+_ASKING = (
+    f"SELECT id FROM ({NOTES} ORDER BY notes.id DESC LIMIT 200) "
+    "WHERE closed IS NULL AND followed_by IS NULL AND json_array_length(reading, '$.questions')"
+)
 
 
 def arrival_of(row: sqlite3.Row) -> Note:
@@ -56,12 +60,12 @@ class NoteBook(Journal):
         return rows[0]
 
     def open_rows(self, now: datetime) -> list[sqlite3.Row]:
-        """Of the notes that wait for approval, or have a fact that has not ended."""
+        """Of the notes that wait for approval, have a fact that has not ended, or have lately asked."""
         state = self.state
         in_force = {*map(id, current([*state.active.values()], now))}
         numbers = [*state.waiting, *(number for number, each in state.active.items() if id(each) in in_force)]
         owners = "SELECT note FROM facts WHERE number IN (SELECT value FROM json_each(?))"
-        query = f"{NOTES} WHERE notes.id IN ({owners}) ORDER BY notes.id DESC"
+        query = f"{NOTES} WHERE notes.id IN ({owners} UNION {_ASKING}) ORDER BY notes.id DESC"
         return self._database.rows(query, json.dumps(numbers))
 
     def write(self, author: str, text: str) -> int:

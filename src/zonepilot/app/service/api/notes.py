@@ -22,7 +22,7 @@ class NoteText(Section):
 async def list_notes(
     service: TheService, before: Before = LAST, most: Most = 30, open: bool = False
 ) -> list[NoteView]:
-    """The latest first. With `open`, all that wait for approval or are in force, however old."""
+    """The latest first. With `open`, those that wait for approval or an answer, or are in force."""
     if open:
         rows = service.notes.open_rows(service.audit.now())
     else:
