@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_text
@@ -46,7 +46,8 @@ class Note(NamedTuple):
     """`key` stays the same wherever in its file the note is. `stamp` is when it says that it arrives.
 
     One with a `problem` is answered with that, and not read. One that is sent again `corrects` the active
-    facts with these numbers, and may have the `answer` to the `question` that it drew.
+    facts with these numbers, and may have the `answer` to the `question` that it drew. One that comes with its
+    `facts`, as they are stored, needs no reader. Those of a model's proposal wait for approval, trusted or not.
     """
 
     key: str
@@ -57,6 +58,13 @@ class Note(NamedTuple):
     corrects: tuple[int, ...] = ()
     question: str = ""
     answer: str = ""
+    facts: tuple[dict[str, Any], ...] = ()
+    is_proposal: bool = False
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Note":
+        note = cls(**stored)
+        return note._replace(stamp=datetime.fromisoformat(str(note.stamp)), corrects=tuple(note.corrects))
 
 
 class Arrivals(Protocol):

@@ -4,6 +4,7 @@ An entry is one of:
 - a note: `key`, `note`, `source`, `time`, `by`, `statements`, `rank`, `questions`, and `items`, each with
   its `number`, `fact`, what it `replaces`, whether it `waits` for approval, and its `text`
 - `{"approve": NUMBER}` or `{"withdraw": NUMBER}`
+- `{"propose": NOTE}`, from another program, which the run then enters as a note
 """
 
 import json

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from zonepilot.core.errors import InputError, OverBudgetError, RunError
+from zonepilot.core.facts import Fact
 from zonepilot.core.text import one_line
 from zonepilot.notes.answers import FeasibilityCheck, in_words
 from zonepilot.notes.clarifying import read_with_answer
@@ -33,7 +34,7 @@ class NoteProcessor:
         self.journal, self.logs_answers = Journal(), False
         self._inbox, self._reader, self._needs_approval = inbox, reader, needs_approval
         self._fact_state, self._failures = FactState(), Counter[str]()
-        self._feasibility, self._notes = feasibility, list[Note]()
+        self._feasibility, self._notes, self._proposed = feasibility, list[Note](), list[Note]()
 
     @property
     def alarms(self) -> dict[str, str]:
@@ -56,8 +57,9 @@ class NoteProcessor:
         that is not the note's own, such as a refused key, is raised.
         """
         fact_state = self._fact_state
-        fact_state.add(self.journal.since(fact_state.entries))
-        self._notes = self._inbox.notes(now, time_zone)
+        fact_state.add(entries := self.journal.since(fact_state.entries))
+        self._proposed += [Note.from_stored(each["propose"]) for each in entries if "propose" in each]
+        self._notes = [*self._inbox.notes(now, time_zone), *self._proposed]
         due = [
             each for each in self._notes if each.key not in fact_state.read and (each.stamp or now) <= until
         ]
@@ -89,7 +91,9 @@ class NoteProcessor:
             return note, Reading(questions=(note.problem,))
         earlier = self._fact_state.changeable
         others = {number: fact for number, fact in earlier.items() if number not in note.corrects}
-        if note.answer:
+        if note.facts:
+            reading = Reading(tuple(Change(Fact.from_stored(each)) for each in note.facts), by="its source")
+        elif note.answer:
             note, reading = read_with_answer(self._reader, note, now, others)
         else:
             reading = self._reader.read(note.text, note.stamp or now, others)
@@ -128,7 +132,7 @@ class NoteProcessor:
                     "number": number,
                     "fact": fact and fact.stored(),
                     "replaces": replaces,
-                    "waits": subject.kind in self._needs_approval
+                    "waits": (note.is_proposal or subject.kind in self._needs_approval)
                     and (bool(fact) or replaces not in self._fact_state.waiting),
                     "text": f"{text} It replaces fact {replaces}." if fact and replaces else text,
                 }

@@ -29,8 +29,7 @@ _ASKING = (
 
 
 def arrival_of(row: sqlite3.Row) -> Note:
-    note = Note(**json.loads(row["arrival"]))
-    return note._replace(stamp=datetime.fromisoformat(str(note.stamp)), corrects=tuple(note.corrects))
+    return Note.from_stored(json.loads(row["arrival"]))
 
 
 def items_of(row: sqlite3.Row) -> list[Entry]:
@@ -71,7 +70,7 @@ class NoteBook(Journal):
     def write(self, author: str, text: str) -> int:
         """Returns the note's number."""
         with self._audit.change(author, f"Wrote a note: {one_line(text, 300)}") as connection:
-            return _add(connection, author, self._new(author, text))
+            return add_note(connection, author, self._new(author, text))
 
     def approve(self, author: str, number: int) -> None:
         with self._changing:
@@ -119,7 +118,7 @@ class NoteBook(Journal):
             words = f"{'Answered' if is_answer else 'Corrected'} note {number}: {one_line(text, 300)}"
             with self._audit.change(author, words) as connection:
                 self._enter(connection, entries)
-                later = _add(connection, author, note, number)
+                later = add_note(connection, author, note, number)
             self.state = self.state.plus(entries)
             return later
 
@@ -128,7 +127,7 @@ class NoteBook(Journal):
         for note in self._inbox.notes(now, time_zone):
             if note.key not in self._known and (note.stamp or now) <= now:
                 with self._database.writing() as connection:
-                    _add(connection, note.source, note._replace(stamp=note.stamp or now))
+                    add_note(connection, note.source, note._replace(stamp=note.stamp or now))
                 self._known.add(note.key)
         self.problems = self._inbox.problems
         unread = self._database.rows("SELECT arrival FROM notes WHERE entry IS NULL AND closed IS NULL")
@@ -177,7 +176,7 @@ class NoteBook(Journal):
         return max(numbers, default=0)
 
 
-def _add(connection: Connection, author: str, note: Note, follows: int | None = None) -> int:
+def add_note(connection: Connection, author: str, note: Note, follows: int | None = None) -> int:
     arrival = json.dumps(note._asdict(), default=str)
     return insert(
         connection, "notes", "IGNORE", key=note.key, author=author, arrival=arrival, follows=follows

@@ -69,7 +69,7 @@ def read_plans(folder: Path, zones: int, first: int = 0) -> Iterator[tuple[int, 
                     refuse_newer(path, entry["format"], FORMAT)
                     if entry["step"] < first:
                         continue
-                    plan, first = _from_entry(entry, zones), entry["step"] + 1
+                    plan, first = plan_from_entry(entry, zones), entry["step"] + 1
                 yield entry["step"], plan
 
 
@@ -121,7 +121,7 @@ def plan_line(step: int, plan: Plan) -> bytes:
     return to_line({"format": FORMAT, **when, **costs, "arrays": packed(to_line(arrays))})
 
 
-def _from_entry(entry: dict[str, Any], zones: int) -> Plan:
+def plan_from_entry(entry: dict[str, Any], zones: int) -> Plan:
     start, zone = datetime.fromisoformat(entry["start"]), entry["time_zone"]
     arrays = json.loads(gzip.decompress(base64.b64decode(entry["arrays"])))
     values = {key: np.array(each, int if key == "reasons" else float).T for key, each in arrays.items()}
