@@ -46,8 +46,8 @@ class Note(NamedTuple):
     """`key` stays the same wherever in its file the note is. `stamp` is when it says that it arrives.
 
     One with a `problem` is answered with that, and not read. One that is sent again `corrects` the active
-    facts with these numbers, and may have the `answer` to the `question` that it drew. One that comes with its
-    `facts`, as they are stored, needs no reader. Those of a model's proposal wait for approval, trusted or not.
+    facts with these numbers, and may have the `answer` to the `question` that it drew. One that comes with
+    its `facts`, as they are stored, needs no reader. A model's proposal waits for approval, trusted or not.
     """
 
     key: str
