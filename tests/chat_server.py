@@ -5,6 +5,7 @@
 
 A script is a list, whose last reply repeats, or a function from a `Request` to a reply.
 A reply is a `Response`, or a string, which stands for `completion(string)`.
+`calling(("add", {"a": 1}), ...)` is a reply of tool calls; the next request's `results` has their outcomes.
 """
 
 import contextlib
@@ -22,7 +23,12 @@ class Request:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        return "\n".join(message["content"] or "" for message in self.body["messages"])
+
+    @property
+    def results(self):
+        """Of every tool call so far."""
+        return [json.loads(each["content"]) for each in self.body["messages"] if each["role"] == "tool"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,16 @@ def completion(content, *, finish_reason="stop", usage=USAGE, model="scripted", 
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
     }
     return Response(body if usage is None else {**body, "usage": usage})
+
+
+def calling(*calls, **others):
+    """Each call is a tool's name and its arguments: a dict, or text to send as it is."""
+    functions = [
+        {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
+        for name, given in calls
+    ]
+    listed = [{"id": f"call_{n}", "type": "function", "function": each} for n, each in enumerate(functions)]
+    return completion(None, **{"finish_reason": "tool_calls", "tool_calls": listed} | others)
 
 
 def failure(status, message="No.", *, headers=None, **error):

@@ -17,11 +17,22 @@ from zonepilot.core.observation import Observation, Outlook, Site, Weather
 from zonepilot.core.plan import REASONS, Plan
 from zonepilot.core.protocols import Controller, Plant
 from zonepilot.core.version import __version__
-from zonepilot.llm.chat import ChatModel, ChatReply, ChatRequest, JsonSchema, Message, NumberList, Usage
+from zonepilot.llm.chat import (
+    ChatModel,
+    ChatReply,
+    ChatRequest,
+    JsonSchema,
+    Message,
+    NumberList,
+    Tool,
+    ToolCall,
+    Usage,
+)
 
 if TYPE_CHECKING:
     from zonepilot.agents.language.parser import parse_reply
     from zonepilot.analysis.study.api import run_study
+    from zonepilot.llm.tools import Toolbox, converse
     from zonepilot.plants.traits import PlantTraits
     from zonepilot.runs.context import RunContext
     from zonepilot.runs.contracts import check_controller, check_plant
@@ -55,12 +66,16 @@ __all__ = [
     "Settings",
     "Site",
     "State",
+    "Tool",
+    "ToolCall",
+    "Toolbox",
     "Transition",
     "Usage",
     "Weather",
     "__version__",
     "check_controller",
     "check_plant",
+    "converse",
     "load_run",
     "parse_reply",
     "run",
@@ -73,8 +88,10 @@ _LAZY = {
     "Run": "runs.record.reader",
     "RunContext": "runs.context",
     "Settings": "runs.settings",
+    "Toolbox": "llm.tools",
     "check_controller": "runs.contracts",
     "check_plant": "runs.contracts",
+    "converse": "llm.tools",
     "load_run": "runs.record.reader",
     "parse_reply": "agents.language.parser",
     "run": "runs.execute",

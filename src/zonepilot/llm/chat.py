@@ -1,18 +1,49 @@
 """The interface between the language controller and any chat model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 Role = Literal["system", "user", "assistant"]
 
 
+@dataclass(frozen=True)
+class Tool:
+    """A function that a model may call. `parameters` is the JSON schema of its arguments, as one object."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A model's call of the tool `name`. `arguments` is JSON as the model wrote it, so it may be invalid.
+
+    `server_state` is what a server needs back with the call, such as signed reasoning. It is opaque.
+    """
+
+    id: str
+    name: str
+    arguments: str
+    server_state: str = field(default="", repr=False, compare=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Message:
-    """One turn: its `role`, which is `system`, `user` or `assistant`, and its text."""
+    """One turn: its `role`, which is `system`, `user`, `assistant` or `tool`, and its text.
 
-    role: Role
+    An assistant's turn may have `tool_calls`. A `tool` turn has the result of the call `tool_call_id`.
+    """
+
+    role: Role | Literal["tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """For a record. A plain turn has only `role` and `content`."""
+        return {key: value for key, value in asdict(self).items() if value or key == "content"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +69,7 @@ class JsonSchema:
 class ChatRequest:
     """`messages` to answer in this `shape`, within `timeout_s` seconds.
 
+    With no shape, the reply is free text. The model may call any of the `tools` in place of an answer.
     `draft` is a guess at the reply, which may speed a model up and never changes its answer.
     `seed` is for back ends that sample in process. `recurring` is how many of the first messages the next
     request will have too, where that is more than the system message. `max_tokens` caps the reply,
@@ -45,12 +77,13 @@ class ChatRequest:
     """
 
     messages: tuple[Message, ...]
-    shape: NumberList | JsonSchema
+    shape: NumberList | JsonSchema | None = None
     draft: str | None = None
     timeout_s: float | None = None
     seed: int = 0
     recurring: int | None = None
     max_tokens: int | None = None
+    tools: tuple[Tool, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,13 +110,14 @@ class ChatReply:
     """`text` is the answer alone, never separate reasoning.
 
     No action is taken when `finish_reason` is `length`, `refusal` or `content_filter`.
-    `model` is the name or version that the back end reports.
+    `model` is the name or version that the back end reports. With `tool_calls`, the model waits for results.
     """
 
     text: str
     finish_reason: str = "stop"
     usage: Usage = Usage()
     model: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class ChatModel(Protocol):
@@ -120,7 +154,7 @@ def without_system_role(messages: Sequence[Message]) -> tuple[Message, ...]:
     """For a model that has none: its text opens the user's turn."""
     turns: list[Message] = []
     for message in messages:
-        role: Role = "user" if message.role == "system" else message.role
-        before = [turns.pop().content] if turns and turns[-1].role == role else []
-        turns.append(Message(role=role, content="\n\n".join([*before, message.content])))
+        role = "user" if message.role == "system" else message.role
+        before = [turns.pop().content] if turns and turns[-1].role == role != "tool" else []
+        turns.append(replace(message, role=role, content="\n\n".join([*before, message.content])))
     return tuple(turns)

@@ -99,7 +99,7 @@ class Connection:
             usage = NOTHING_USED if isinstance(error.__cause__, httpx2.ConnectError) else None
             return Failure(cause=Cause.BUSY, detail=f"the connection failed: {reason}", usage=usage)
         content = _decode(data)
-        if reply := read_completion(content, self._key):
+        if reply := read_completion(content, self._key, has_tools="tools" in body):
             return reply
         failure, usage = read_failure(200, content, response.headers, self._key), read_usage(content)
         return failure if usage == Usage() else replace(failure, usage=usage)

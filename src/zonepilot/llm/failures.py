@@ -45,7 +45,7 @@ _ABOUT_ROLE = re.compile(
     re.IGNORECASE,
 )
 _DELAY_S = re.compile(r'"retryDelay": "(\d{1,9}(?:\.\d+)?)s"|retry in (\d{1,9}(?:\.\d+)?)s')
-_ABOUT_SCHEMA = re.compile(r"response_format|json_schema")
+_ABOUT_SCHEMA = re.compile(r"response_format|json_schema|--jinja")
 
 
 class Cause(Enum):

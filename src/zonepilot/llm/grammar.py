@@ -5,7 +5,9 @@ from llguidance import LLMatcher
 from zonepilot.llm.chat import JsonSchema, NumberList
 
 
-def grammar(shape: NumberList | JsonSchema) -> str:
+def grammar(shape: NumberList | JsonSchema | None) -> str:
+    if shape is None:
+        return LLMatcher.grammar_from_regex("(?s:.*)")
     if isinstance(shape, JsonSchema):
         return LLMatcher.grammar_from_json_schema(
             shape.schema,

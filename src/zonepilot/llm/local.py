@@ -4,7 +4,6 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -37,6 +36,8 @@ from zonepilot.llm.weights import (
 
 class LocalModel:
     """Counting tokens needs the tokenizer alone; the weights load in `prepare` or at the first call."""
+
+    calls_tools = False  # few tokenizers say how to read their model's calls
 
     def __init__(self, name: str, settings: ChatSettings) -> None:
         self._name = name
@@ -146,7 +147,7 @@ class LocalModel:
 
     def _render(self, messages: Sequence[Message]) -> Any:
         return self._tokenizer.apply_chat_template(
-            [asdict(each) for each in messages],
+            [each.as_dict() for each in messages],
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,

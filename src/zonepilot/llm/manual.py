@@ -18,6 +18,7 @@ class ManualModel:
     """Prints each prompt on standard error, and waits without a time limit for standard input."""
 
     version = None
+    calls_tools = False
 
     def __init__(self, settings: ChatSettings) -> None:
         self._settings = settings
@@ -44,6 +45,8 @@ class ManualModel:
             f"{shape.count} numbers from {shape.low} to {shape.high}"
             if isinstance(shape, NumberList)
             else "the JSON object, or just its numbers"
+            if shape
+            else "one line of text"
         )
         prompt = "".join(f"\n--- {message.role} ---\n{message.content}\n" for message in request.messages)
         print(printable(f"{prompt}\n--- your reply: {wanted} ---"), file=sys.stderr, flush=True)

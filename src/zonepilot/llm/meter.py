@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any
 
-from zonepilot.core.errors import OverBudgetError, RunError
+from zonepilot.core.errors import InputError, OverBudgetError, RunError
 from zonepilot.llm.chat import NOTHING_USED, ChatModel, ChatReply, ChatRequest, Message, ReplyTooLongError
 from zonepilot.llm.estimate import fewest_tokens, most_tokens
 from zonepilot.llm.settings import LEAST_MAX_TOKENS
@@ -90,7 +90,16 @@ class MeteredModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return self._model.count_tokens(messages)
 
+    def require_tools(self) -> None:
+        if not getattr(self._model, "calls_tools", True):
+            raise InputError(
+                "This model cannot call tools. Use a model on a chat server: --model openai:NAME or "
+                "ollama:NAME, with --base-url for a server of your own, such as llama-server."
+            )
+
     def complete(self, request: ChatRequest) -> ChatReply:
+        if request.tools:
+            self.require_tools()
         wanted = request.max_tokens or self._max_tokens
         with self._meter.lock:
             request, settlement = self._reserve(request)
@@ -113,7 +122,8 @@ class MeteredModel:
                 self._meter.post(settlement | {"usage": asdict(usage)})
                 self._check_cap(request, usage.completion_tokens or 0)
         if reply.usage.completion_tokens is None:
-            self._check_cap(request, fewest_tokens([Message(role="assistant", content=reply.text)]))
+            written = Message(role="assistant", content=reply.text, tool_calls=reply.tool_calls)
+            self._check_cap(request, fewest_tokens([written]))
         if was_lowered and reply.finish_reason == "length":
             raise self._over_budget()
         return reply

@@ -5,7 +5,7 @@ import re
 from zonepilot.llm.chat import ChatReply
 
 MAX_REPLY_CHARS = 200_000
-_UNUSABLE_ENDINGS = {
+UNUSABLE_ENDINGS = {
     "length": "The reply was cut off at the token limit, so answer more briefly.",
     "refusal": "The reply was a refusal, not a list of actions.",
     "content_filter": "The reply was blocked by a content filter.",
@@ -24,8 +24,8 @@ class BadReplyError(ValueError):
 
 def answer_text(reply: ChatReply) -> str:
     """Of a whole reply, without its reasoning."""
-    if reply.finish_reason in _UNUSABLE_ENDINGS:
-        raise BadReplyError(_UNUSABLE_ENDINGS[reply.finish_reason])
+    if reply.finish_reason in UNUSABLE_ENDINGS:
+        raise BadReplyError(UNUSABLE_ENDINGS[reply.finish_reason])
     if len(reply.text) > MAX_REPLY_CHARS:
         raise BadReplyError(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
     return _without_reasoning(_final_channel(reply.text))

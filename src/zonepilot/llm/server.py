@@ -20,6 +20,7 @@ from zonepilot.llm.chat import (
     Usage,
     without_system_role,
 )
+from zonepilot.llm.completion import sent_message
 from zonepilot.llm.connection import Connection
 from zonepilot.llm.estimate import estimate_tokens, fewest_tokens
 from zonepilot.llm.failures import Cause, Failure
@@ -31,6 +32,7 @@ from zonepilot.llm.settings import DEFAULT_MAX_TOKENS, LEAST_MAX_TOKENS, ChatSet
 # A server that counts less than this share of the fewest tokens possible has not read the whole prompt.
 _CUT_SHARE = 0.8
 _SYSTEM_ROLE = "system role"  # which a server may refuse, as it may a field
+_REFUSALS = (Cause.REJECTED, Cause.NOT_FOUND)
 
 
 class ServerModel:
@@ -79,6 +81,11 @@ class ServerModel:
                 raise RunError(
                     f"The server at {self._profile.host} refused the cap on a reply, which --max-cost needs "
                     f"({result.detail}). {fix}."
+                )
+            if request.tools and "tool" in result.detail and result.cause in _REFUSALS:
+                raise RunError(
+                    f"The server at {self._profile.host} refused the tools ({result.detail}). Choose a model "
+                    "that can call tools. vLLM needs --enable-auto-tool-choice, and llama-server --jinja."
                 )
             raise self._error(result)
         usage = replace(result.usage, cost_usd=self._prices.cost_usd(result.usage, result.model))
@@ -132,7 +139,8 @@ class ServerModel:
         settings, profile = self._settings, self._profile
         body: dict[str, Any] = {
             "model": self._name,
-            "messages": [{"role": message.role, "content": message.content} for message in request.messages],
+            "messages": [sent_message(message) for message in request.messages],
+            "tools": [{"type": "function", "function": vars(tool)} for tool in request.tools] or None,
             **dict.fromkeys(profile.cap_fields, request.max_tokens),
             "temperature": profile.temperature if settings.temperature is None else settings.temperature,
             "reasoning_effort": settings.reasoning_effort,

@@ -12,6 +12,7 @@ class TaughtModel:
     """It runs in this process, and costs nothing. `description` is that of its folder."""
 
     context_tokens = None
+    calls_tools = False
 
     def __init__(self, name: str, folder: Path, description: dict[str, Any], settings: ChatSettings) -> None:
         self._name, self._folder, self._description, self._settings = name, folder, description, settings
