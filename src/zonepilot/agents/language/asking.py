@@ -42,7 +42,7 @@ class Exchange:
     def trace(self) -> dict[str, Any]:
         shown = [values for message in self.prompt for values in number_lists(message.content)]
         return {
-            "prompt": [asdict(message) for message in self.prompt],
+            "prompt": [message.as_dict() for message in self.prompt],
             "nearest": [each.source for each in self.examples.nearest],
             "representative": [each.source for each in self.examples.representative],
             "passages": [asdict(each) for each in self.examples.passages],
@@ -90,7 +90,7 @@ class Asker:
         while True:
             exchange = self.fit(question, examples, tail)
             exchange.calls, exchange.repaired, examples = calls, bool(tail), exchange.examples
-            call: dict[str, Any] = {"follow_up": [asdict(message) for message in tail]} if tail else {}
+            call: dict[str, Any] = {"follow_up": [message.as_dict() for message in tail]} if tail else {}
             calls.append(call)
             try:
                 reply = self._model.complete(self._request(question, exchange, tail, seed))
