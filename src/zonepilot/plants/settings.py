@@ -31,6 +31,9 @@ _FAULT_SIZES = {
     "leaking_valve": (-1, 1, "the share of full power that gets through, negative for cooling"),
     "lost_capacity": (0, 1, "the share of power lost"),
     "sensor_drift": (-20, 20, "the kelvins by which it ends up too high"),
+    "stuck_sensor": (1, 50, "the reading at which it sticks, in °C"),
+    "heating_and_cooling": (0, 1, "the share of full power, or of a box's airflow, that is cancelled"),
+    "out_of_hours": (0, 10, "the kelvins from 22 °C within which the zone is kept at all hours"),
     "open_window": (0, 100_000, "W/K to the outdoors"),
     "extra_people": (0, 10_000, "people in each zone"),
 }
@@ -38,8 +41,9 @@ _FAULT_SIZES = {
 
 class Fault(Section):
     kind: Literal[
-        "stuck_valve", "leaking_valve", "lost_capacity", "sensor_drift", "open_window", "extra_people"
-    ]
+        "stuck_valve", "leaking_valve", "lost_capacity", "sensor_drift", "open_window", "extra_people",
+        "stuck_sensor", "heating_and_cooling", "out_of_hours",
+    ]  # fmt: skip
     """What goes wrong."""
     size: float
     """The fault's severity, in the unit of its kind."""

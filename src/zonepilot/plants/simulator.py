@@ -10,6 +10,7 @@ from zonepilot.core.actions.registry import action_space
 from zonepilot.core.arrays import Floats
 from zonepilot.core.comfort import target_comfort
 from zonepilot.core.decision import Outcome
+from zonepilot.core.errors import InputError
 from zonepilot.core.notices import Notices
 from zonepilot.core.observation import Observation, Outlook
 from zonepilot.plants.faults import Faults
@@ -91,7 +92,7 @@ class Simulator:
         self._step += 1
         paid = (valve, *stretch.forced) if stretch else (valve,)
         bought_w = sum(float(np.abs(each) @ np.where(each > 0, *equipment.bought_w)) for each in paid)
-        has_sensor_error = self._sensor_noise_k or self.faults.has_drift
+        has_sensor_error = self._sensor_noise_k or self.faults.has_sensor_error
         return Outcome(
             applied=applied,
             observation=self.observe(),
@@ -114,15 +115,14 @@ class Simulator:
     def _thermostat_command(self, heating_c: Floats, cooling_c: Floats) -> Floats:
         """People's heat may change with the valve, so the ideal thermostat's command is found by iteration.
 
-        It acts on a drifting sensor's reading, and fully opens a valve that does not respond.
+        It acts on a faulty sensor's reading, and fully opens a valve that does not respond.
         """
         stretch = self.faults.at(self._step)
         n = self._model.zones
-        drift_k = self.faults.drift_k(self._step + 1)
         linear, most_drive = (
             (stretch.model.linear, stretch.most_drive) if stretch else (self._model.linear, None)
         )
-        heating_c, cooling_c = heating_c - drift_k, cooling_c - drift_k
+        heating_c, cooling_c = self.faults.setpoints_c(self._step, np.array([heating_c, cooling_c]))
         idle_c = self._next_c(np.zeros(n))[:n]
         for _ in range(_MAX_ITERATIONS):
             valve = thermostat_valve(linear, idle_c, heating_c, cooling_c, most_drive)
@@ -138,17 +138,17 @@ class Simulator:
 
     def _readings_c(self) -> Floats:
         temp_c = self._temp_c[: self._model.zones]
-        if self.faults.has_drift:
-            temp_c = temp_c + self.faults.drift_k(self._step)
-        if not self._sensor_noise_k:
-            return temp_c
-        return np.random.default_rng([self._seed, self._step, 5]).normal(temp_c, self._sensor_noise_k)
+        if self._sensor_noise_k:
+            temp_c = np.random.default_rng([self._seed, self._step, 5]).normal(temp_c, self._sensor_noise_k)
+        return self.faults.readings_c(self._step, temp_c) if self.faults.has_sensor_error else temp_c
 
 
 def _open(settings: PlantSettings, notices: Notices) -> Simulator:
     scenario = build_scenario(settings, notices)
     require_weather(scenario.weather, settings.weather, scenario.times())
     simulator = Simulator(scenario, settings)
+    if simulator.site.actuation == "valve" and any(each.kind == "out_of_hours" for each in settings.faults):
+        raise InputError("faults: out_of_hours is a thermostat's. Add --actuation setpoint.")
     notices.warnings.extend(simulator.faults.warnings())
     return simulator
 

@@ -232,7 +232,9 @@ def open_plant(settings: Settings, notices: Notices) -> Plant | LivePlant:
 
 def _refuse_foreign_settings(settings: Settings) -> None:
     for name, kind in PLANTS.items():
-        for key in kind.own_settings if name != settings.plant else ():
+        for key in (
+            each for each in kind.own_settings if each not in plant_kind(settings.plant).own_settings
+        ):
             if attrgetter(key)(settings) != attrgetter(key)(Settings()):
                 raise InputError(
                     f"{key} is for the {name} plant, and has no meaning for --plant {settings.plant}. "

@@ -1,7 +1,8 @@
 """The engine's own process. It reads a line of JSON for each step, and answers with one.
 
 A step's line has `actuators`, each as its type, control and name, and a value or null. Where air handlers
-are driven, it has their channels as `air`.
+are driven, it has their channels as `air`. Each of its `gains` is a zone's place, the schedule of its added
+heat, that heat in watts, and the share of the air system's heat that is lost on the way.
 A fatal error in the engine cannot take the run with it, and the engine ends when its input does.
 This file is run as a script, and imports nothing of zonepilot.
 """
@@ -54,6 +55,7 @@ class _Engine:
         self._zones: list[str] = []
         self._actuators: dict[tuple[str, ...], int] = {}
         self._is_between_steps = True
+        self._gains: list[tuple[int, str, float, float]] = []
         for variable in ((_CONTROL_TYPE, "*"), _OUTDOOR):
             self._data.request_variable(self.state, *variable)
         self._air = air and runpy.run_path(str(Path(__file__).with_name("engine_air.py")))["Air"](
@@ -71,8 +73,10 @@ class _Engine:
         if not self._zones:
             self._describe_building()
             self._apply_commands()
+            self._set_gains([0.0] * len(self._zones))
         self._is_between_steps, self._elapsed_s = False, 0.0
         self._day = [self._data.month(state), self._data.day_of_month(state), self._data.day_of_week(state)]
+        self._counted_j = [0.0] * len(self._zones)
         self._timesteps: list[list[list[float]]] = []
         self._joules, self._heat_j = dict.fromkeys(FUELS, 0.0), [0.0] * len(self._zones)
 
@@ -99,12 +103,25 @@ class _Engine:
             self._send(self._temperatures() | totals | {"day": self._day, "thermostats": self._timesteps})
             # Now, since a released schedule regains its own value only between timesteps.
             self._apply_commands()
+        if self._gains:
+            length_s, totals_j = (
+                3600 * self._data.zone_time_step(state),
+                zip(self._heat_j, self._counted_j, strict=True),
+            )
+            self._set_gains([(now - before) / length_s for now, before in totals_j])
+            self._counted_j = self._heat_j
+
+    def _set_gains(self, last_heat_w: list[float]) -> None:
+        for zone, schedule, gain_w, lost in self._gains:
+            actuator = self._actuator("Schedule:Constant", "Schedule Value", schedule)
+            self._data.set_actuator_value(self.state, actuator, gain_w - lost * last_heat_w[zone])
 
     def _apply_commands(self) -> None:
         line = sys.stdin.readline()
         if not line:
             os._exit(0)
         commands = json.loads(line)
+        self._gains = commands["gains"]
         if self._air:
             self._air.apply_commands(commands["air"])
         for *actuator, value in commands["actuators"]:
@@ -142,14 +159,10 @@ class _Engine:
             (fuel, data.get_meter_handle(state, f"{use}:{fuel}")) for use in _END_USES for fuel in FUELS
         )
         self._meters = [(fuel, handle) for fuel, handle in meters if handle >= 0]
-        floor_m2 = sum(
-            figure("Zone Floor Area", zone)
-            * figure("Zone Multiplier", zone)
-            * figure("Zone List Multiplier", zone)
-            for zone in zones
-        )
+        copies = [figure("Zone Multiplier", zone) * figure("Zone List Multiplier", zone) for zone in zones]
+        floor_m2 = sum(figure("Zone Floor Area", zone) * n for zone, n in zip(zones, copies, strict=True))
         timestep_s = round(3600 * data.zone_time_step(state))
-        building = {"zones": zones, "floor_m2": floor_m2, "timestep_s": timestep_s}
+        building = {"zones": zones, "floor_m2": floor_m2, "timestep_s": timestep_s, "copies": copies}
         building["zone_floor_m2"] = [figure("Zone Floor Area", zone) for zone in zones]
         building["boxes"] = self._air and self._air.describe_boxes()
         self._send(building | self._temperatures() | {"thermostats": [self._thermostats()]})

@@ -13,6 +13,7 @@ from zonepilot.core.errors import InputError
 
 THERMOSTAT, EMS_ACTUATOR = "ZoneControl:Thermostat", "EnergyManagementSystem:Actuator"
 CUT_OUT = "temperature_difference_between_cutout_and_setpoint"
+WHERE = "zone_or_zonelist_or_space_or_spacelist_name"
 CONTROLS = tuple((f"control_{number}_object_type", f"control_{number}_name") for number in range(1, 5))
 _ONE_SCHEDULE = ("setpoint_temperature_schedule_name",)
 _BOX_FLOWS = (
@@ -40,6 +41,18 @@ FIELDS: dict[str, tuple[str, ...]] = {
         *("controller_list_name", "availability_manager_list_name", "design_supply_air_flow_rate"),
         *("branch_list_name", "connector_list_name", "supply_side_inlet_node_name"),
         *("demand_side_outlet_node_name", "demand_side_inlet_node_names"),
+    ),
+    "OtherEquipment": (
+        "fuel_type",
+        WHERE,
+        "schedule_name",
+        "design_level_calculation_method",
+        "design_level",
+    ),
+    "ZoneInfiltration:DesignFlowRate": (
+        *(WHERE, "schedule_name", "design_flow_rate_calculation_method", "design_flow_rate"),
+        *("flow_rate_per_floor_area", "flow_rate_per_exterior_surface_area", "air_changes_per_hour"),
+        "constant_term_coefficient",
     ),
     "Branch": ("pressure_drop_curve_name",),
     "AirLoopHVAC:ZoneSplitter": ("inlet_node_name",),

@@ -24,6 +24,7 @@ from zonepilot.io.sources import is_file_name, load_weather
 from zonepilot.plants.energyplus.air_control import AirControl
 from zonepilot.plants.energyplus.air_loops import wire_air_loops
 from zonepilot.plants.energyplus.engine import FUELS
+from zonepilot.plants.energyplus.faults import EngineFaults, as_commanded, wire_faults
 from zonepilot.plants.energyplus.model_file import prepare_model, weather_as_simulated, with_leap_day
 from zonepilot.plants.energyplus.own_bands import own_comfort
 from zonepilot.plants.energyplus.process import EngineProcess
@@ -68,6 +69,7 @@ class EnergyPlus:
         thermostats = wire_thermostats(model)
         loops, left_alone = wire_air_loops(model) if settings.actuation == "system" else ([], [])
         air = {"loops": loops, "serves_people": settings.guard is not False} if loops else None
+        wire_faults(model, thermostats if settings.faults else ())
         self._engine = EngineProcess(path, model, with_leap_day(epw, start, last), settings.step_s, air)
         try:
             first = self._latest = self._engine.start()
@@ -77,11 +79,14 @@ class EnergyPlus:
                 raise InputError(
                     f"step_s must be a multiple of the model's own timestep, {first['timestep_s']} s."
                 )
+            zones = tuple(zone.upper() for zone in first["zones"])
+            rated_w = _RATED_W_M2 * np.array(first["zone_floor_m2"])
+            self._faults = EngineFaults(settings, zones, thermostats, rated_w, first["copies"])
         except BaseException:
             self.close()
             raise
         self._step, self._rated_w = 0, _RATED_W_M2 * first["floor_m2"]
-        zones = tuple(zone.upper() for zone in first["zones"])
+        notices.warnings.extend(each for each in self._faults.warnings() if each not in notices.warnings)
         self._control = SetpointControl(zones, thermostats)
         self._in_force = self._control.in_force(np.array(first["thermostats"]))
         self._overridden = np.zeros(len(zones), bool)
@@ -113,7 +118,9 @@ class EnergyPlus:
             inputs={"model or weather": inputs, "site": replace(self.site, unheated=(), uncooled=())},
             other_days=OtherDays(
                 lambda start, steps: EnergyPlus(
-                    settings.model_copy(update={"start": start, "steps": steps}), weather, Notices()
+                    settings.model_copy(update={"start": start, "steps": steps, "faults": ()}),
+                    weather,
+                    Notices(),
                 ),
                 (path.read_bytes(), epw, resized, air and air["serves_people"]),
             ),
@@ -124,7 +131,7 @@ class EnergyPlus:
         return Observation(
             step=step,
             time=self._times[step],
-            zone_temp_c=latest["temp_c"],
+            zone_temp_c=self._faults.readings_c(step, np.array(latest["temp_c"])),
             comfort=target_comfort(len(self.site.zones)),
             weather=replace(self._weather[step], outdoor_temp_c=latest["outdoor_c"]),
             outlook=Outlook(weather=self._weather[step + 1 : step + 1 + self._outlook_steps]),
@@ -135,14 +142,22 @@ class EnergyPlus:
     def apply(self, action: Action) -> Outcome:
         if not self._step and (warning := self._engine.version_mismatch):
             self._warn(warning)
-        commands = self._control.commands(action, np.array(self._latest["temp_c"]))
+        step, faults = self._step, self._faults
+        kept, is_faulty = faults.thermostats(step, action)
+        commands = self._control.commands(kept, np.array(self._latest["temp_c"]))
         wanted = (
-            self._air.wanted(action, commands.left | commands.too_close | self._overridden)
+            faults.air(
+                step,
+                self._air.wanted(action, commands.left | commands.too_close | self._overridden),
+                self.site,
+            )
             if self._air
             else {}
         )
         reply = self._engine.step(
-            self._control.actuator_values(commands), self._air.commands(wanted) if self._air else None
+            actuators=self._control.actuator_values(commands) + faults.windows(step),
+            air=self._air.commands(wanted) if self._air else None,
+            gains=faults.gains(step),
         )
         self._check_day(reply["day"])
         self._latest, self._step = reply, self._step + 1
@@ -150,13 +165,17 @@ class EnergyPlus:
         applied, reasons = self._control.read_back(commands, readings)
         self._in_force = self._control.in_force(readings, commands)
         self._overridden = np.array([*map(bool, reasons)])
+        applied, self._in_force = (
+            as_commanded(each, action, is_faulty & ~self._overridden) for each in (applied, self._in_force)
+        )
         self._warn_of_overrides(reasons)
         if self._air:
             extra = self._air.in_force(reply["air"], wanted)
             applied, self._in_force = replace(applied, extra=extra), replace(self._in_force, extra=extra)
             for warning in self._air.override_warnings(reply["air"], wanted):
                 self._warn(warning)
-        joules, step_s = sum(reply["joules"].values()), self.site.step_s
+        step_s = self.site.step_s
+        joules = sum(reply["joules"].values()) + faults.bought_w(step) * step_s
         kwh = {FUELS[fuel]: each / 3.6e6 for fuel, each in reply["joules"].items() if fuel != "Electricity"}
         return Outcome(
             applied=applied,
@@ -166,6 +185,7 @@ class EnergyPlus:
             gas_kwh=kwh.pop("gas"),
             other_fuels_kwh={fuel: each for fuel, each in kwh.items() if each} or None,
             hvac_power_w=np.array(reply["heat_j"]) / step_s,
+            true_zone_temp_c=reply["temp_c"] if faults.has_sensor_error else None,
             release_reasons=reasons if any(reasons) else None,
         )
 
@@ -233,6 +253,7 @@ def _usual_comfort(settings: PlantSettings) -> Path:
 
 ENERGYPLUS = PlantKind(
     open=_open,
+    own_settings=("faults",),
     usual_comfort=_usual_comfort,
     baselines_note="The row off is the building under its own schedule.",
 )

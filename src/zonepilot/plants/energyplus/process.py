@@ -56,10 +56,11 @@ class EngineProcess:
         self._version = _minor(self._reply(InputError)["version"])
         return self._reply(InputError)
 
-    def step(self, actuators: list[tuple[str, str, str, float | None]], air: dict[str, Any] | None) -> Any:
+    def step(self, **commands: object) -> Any:
+        """They are as `engine.py` reads them."""
         assert self._process.stdin is not None
         with suppress(BrokenPipeError):  # its error file then says why
-            print(json.dumps({"actuators": actuators, "air": air}), file=self._process.stdin, flush=True)
+            print(json.dumps(commands), file=self._process.stdin, flush=True)
         return self._reply(RunError)
 
     @property

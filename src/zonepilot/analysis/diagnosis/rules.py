@@ -1,0 +1,270 @@
+"""Faults that the points show outright. The air side's rules are after ASHRAE Guideline 36.
+
+Each rule marks the hours that show its fault, and those that would have shown it and did not.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zonepilot.analysis.diagnosis.models import IDLE_K, Terms
+from zonepilot.core.arrays import Bools, Floats
+from zonepilot.core.observation import Site
+from zonepilot.core.units import Scale
+
+_FAR_K = 1.0  # past a setpoint, or inside both
+_REHEAT_K = 3.0  # the Guideline's rise across a coil that should be shut
+_WIDE_OPEN, _REQUEST_SHARE = 0.9, 0.7  # its request for colder air, and its alarm on the hours with one
+_HABIT = 0.1  # the share of earlier hours beyond which a zone is just like that
+
+
+class Finding(NamedTuple):
+    """A fault in one zone, over some rows of the hours. `error_k` is its sensor's, where that is known."""
+
+    kind: str
+    zone: int
+    first: int
+    stop: int
+    has_ended: bool
+    evidence: str
+    alternatives: tuple[str, ...] = ()
+    error_k: float = 0.0
+
+
+class _Rule(NamedTuple):
+    """It takes `least` hours that it `shows` in, with no `gap` hours between in which it is `absent`.
+
+    `words` are given the rows and the zone. A rule that `is_relative` passes over a zone's old habits.
+    """
+
+    kind: str
+    shows: Any
+    absent: Bools
+    least: Any
+    gap: int
+    words: Callable[[Any], str]
+    alternatives: tuple[str, ...] = ()
+    is_relative: bool = False
+
+
+class Rules:
+    """`is_sound` marks, by zone, the rows before `recent` that no fault covers."""
+
+    def __init__(self, site: Site, terms: Terms, is_sound: Bools, recent: int, scale: Scale) -> None:
+        self._site, self._terms, self._hours, self._scale = site, terms, terms.hours, scale
+        self._recent, self._was_sound = recent, is_sound[:recent]
+        self._heat = np.array([self._hours.heating, self._hours.cooling])
+
+    def first(self, counts: Bools) -> Iterator[Finding]:
+        """Those that win over the model's name, in order. Only hours that `counts` marks are looked at."""
+        return self._findings(counts, self._stuck_sensor(), *self._of_heat(), *self._of_air())
+
+    def last(self, counts: Bools) -> Iterator[Finding]:
+        """What another fault in the zone would explain."""
+        return self._findings(counts, *self._rogue_zone())
+
+    def failing(self, counts: Bools) -> set[int]:
+        """The zones that have newly been far past a setpoint for hours of use."""
+        is_past, occupied = (self._terms.past_k > _FAR_K).any(axis=0), self._terms.occupied
+        rule = _Rule("", is_past & occupied, ~is_past & occupied, 4, 2, str, is_relative=True)
+        return {each.zone for each in self._findings(counts, rule)}
+
+    @cached_property
+    def is_flat(self) -> Bools:
+        """Readings that stand still where nothing holds them."""
+        hours = self._hours
+        held_c = (hours.heating_c, hours.cooling_c, hours.low_c, hours.high_c)
+        is_held = np.any([np.abs(hours.end_c - each) < 0.15 for each in held_c], axis=0)
+        is_flat: Bools = (hours.end_c == hours.start_c) & ~is_held
+        return is_flat
+
+    def _stuck_sensor(self) -> _Rule:
+        """A coarse sensor may stand for hours. So may an exact one under a thermostat that we cannot see."""
+        hours, change_k = self._hours, np.abs(self._hours.end_c - self._hours.start_c)
+        finest_k = np.where(change_k > 1e-4, change_k, np.inf).min(axis=0)
+        runs = _run_lengths(self.is_flat[: self._recent] & self._was_sound).max(axis=0, initial=0)
+        least = np.maximum(
+            np.clip(80 * np.where(finest_k < 2, finest_k, np.median(finest_k)), 5, 80), 2 * runs
+        )
+        is_exact = self._share(change_k < 1e-4, np.abs(hours.slack_k) < IDLE_K) > 0.5
+        is_driven = (np.abs(np.diff(self._heat, axis=1, prepend=0)) > 1e-3).any(axis=0)
+        weight = np.where(is_exact & (hours.slack_k > 0), 0.25 * ~is_driven, 1.0)
+
+        def words(at: Any) -> str:
+            return f"Its reading has stood at exactly {self._degrees(hours.end_c[at])}"
+
+        return _Rule("stuck_sensor", self.is_flat * weight, change_k > 0, least, 1, words)
+
+    def _of_heat(self) -> Iterator[_Rule]:
+        hours, heat, occupied = self._hours, self._heat, self._terms.occupied
+        is_set = np.array([hours.heating_c - hours.low_c, hours.high_c - hours.cooling_c]) > 2 * _FAR_K
+        is_left = is_set.any(axis=0) & ~occupied & (hours.ours == 0)
+        yield _Rule(
+            "out_of_hours",
+            is_left & (hours.slack_k < IDLE_K),
+            ~occupied & ~is_left,
+            8,
+            2,
+            lambda at: (
+                f"Its setpoints were not set back, and kept it at {self._degrees(hours.end_c[at])} unused"
+            ),
+        )
+        if np.isnan(heat).all():
+            return
+        earlier = np.where(self._was_sound, np.nan_to_num(heat[:, : self._recent]), 0)
+        most = np.quantile(earlier, 0.97, axis=1, keepdims=True) if self._recent else 0 * heat[:, :1]
+        usual = np.where(hours.in_valves > 0, np.maximum(most.max(axis=0), 0.3), most.max(axis=0))
+        is_on = (heat > 0.08 * usual) & (usual > 0)
+        is_both = (hours.overlap > np.where(hours.in_valves > 0, 0.1, 0.1 * usual)) & (usual > 0)
+        yield _Rule(
+            "heating_and_cooling",
+            is_both,
+            is_on.any(axis=0) & ~is_both,
+            3,
+            4,
+            lambda at: "Its heating and its cooling were on together",
+        )
+
+        is_past = (self._terms.past_k > _FAR_K) & occupied & ~(hours.fan < 0.5)
+        is_met = occupied & ~(self._terms.past_k > _FAR_K).any(axis=0)
+
+        def given(share: str) -> Callable[[Any], str]:
+            past_k = np.fmax(*self._terms.past_k)
+            return lambda at: f"It was {self._kelvins(past_k[at])} past its setpoint, and was given {share}"
+
+        is_dead = (is_past & (heat < 0.2 * usual)).any(axis=0)
+        is_given = (is_past & (heat > 0.4 * usual)).any(axis=0)
+        words = given("next to nothing")
+        yield _Rule("stuck_valve", is_dead, is_met | is_given, 4, 4, words, ("lost_capacity",), True)
+
+        is_inside, end_c = (hours.slack_k > _FAR_K) & ~occupied, self._terms.end_c
+        is_level = np.abs(end_c - hours.start_c) + np.abs(end_c - np.roll(end_c, 3, axis=0)) < 0.5
+        yield _Rule(
+            "out_of_hours",
+            is_inside & is_level & is_on.any(axis=0) & np.isnan(hours.fan),
+            is_inside & ~is_on.any(axis=0),
+            5,
+            12,
+            lambda at: f"It was heated or cooled to a steady {self._degrees(end_c[at])}, set back and unused",
+            is_relative=True,
+        )
+        is_warm = np.minimum(hours.start_c, hours.end_c) > hours.heating_c + 2 * _FAR_K
+        is_unasked = is_warm & (heat[0] > 0.25 * usual) & (usual > 0) & ~is_level
+        yield _Rule(
+            "leaking_valve",
+            is_unasked,
+            is_warm & ~is_on[0],
+            6,
+            2,
+            lambda at: (
+                f"It was heated while {self._kelvins((end_c - hours.heating_c)[at])} above its setpoint"
+            ),
+            ("stuck_valve",),
+            True,
+        )
+
+    def _of_air(self) -> Iterator[_Rule]:
+        hours, occupied = self._hours, self._terms.occupied
+        if not self._site.air_handler:
+            return
+        rise_k, is_blowing = hours.discharge_c - hours.supply_c, ~(hours.fan < 0.99) & ~(hours.damper < 0.05)
+        is_needed = occupied | (hours.people > 0) | (hours.asked_fan > 0) | (hours.slack_k < _FAR_K)
+        is_spare = is_needed @ self._shares_air == 0
+        yield _Rule(
+            "out_of_hours",
+            is_spare & (hours.fan > 0.99),
+            is_spare & (hours.fan < 0.5),
+            6,
+            2,
+            lambda at: "Its air handler ran with nobody in, and no zone near a setpoint,",
+        )
+        is_warm = is_blowing & (np.minimum(hours.start_c, hours.end_c) > hours.heating_c + _FAR_K)
+        yield _Rule(
+            "leaking_valve",
+            is_warm & (rise_k > _REHEAT_K),
+            is_warm & (rise_k < _REHEAT_K),
+            4,
+            2,
+            lambda at: f"Its box warmed the air by {self._kelvins(rise_k[at])} with no call for heat",
+            ("stuck_valve",),
+        )
+        needed = np.fmax(hours.asked_flow, np.array(self._site.ventilation or np.nan, float))
+        is_reheating = is_blowing & (rise_k > _REHEAT_K) & (hours.discharge_c < hours.end_c + 5)
+        is_wide = hours.damper > np.fmax(needed + 0.25, 0.55)
+        yield _Rule(
+            "heating_and_cooling",
+            is_reheating & is_wide,
+            is_blowing & ~is_wide,
+            4,
+            2,
+            lambda at: (
+                f"Its box was {hours.damper[at].mean():.0%} open to air at {self._degrees(hours.supply_c[at])}, "
+                f"and reheated it by {self._kelvins(rise_k[at])}"
+            ),
+        )
+
+    def _rogue_zone(self) -> Iterator[_Rule]:
+        hours = self._hours
+        if not self._site.air_handler:
+            return
+        runs, over_k = self._terms.occupied & ~(hours.fan < 0.5), hours.end_c - hours.cooling_c
+        requests = runs & (hours.damper > _WIDE_OPEN) & (over_k > -IDLE_K)
+        others = (requests @ self._shares_air - requests) / np.maximum(self._shares_air.sum(axis=0) - 1, 1)
+        is_alone = requests & (others < 0.3) & (self._shares_air.sum(axis=0) > 2)
+        share = is_alone[-24:].sum(axis=0) / np.maximum(runs[-24:].sum(axis=0), 1)
+        yield _Rule(
+            "rogue_zone",
+            is_alone,
+            runs & ~requests,
+            np.where(share >= _REQUEST_SHARE, 7, 24),
+            5,
+            lambda at: (
+                f"Alone on its air handler, its box was wide open for air colder than "
+                f"{self._degrees(hours.supply_c[at])}"
+            ),
+        )
+
+    @cached_property
+    def _shares_air(self) -> Floats:
+        names = np.array(self._site.air_handler)
+        shares: Floats = 1.0 * (np.equal.outer(names, names) & (names != ""))
+        return shares
+
+    def _findings(self, counts: Bools, *rules: _Rule) -> Iterator[Finding]:
+        for rule in rules:
+            shows, least = rule.shows * counts, np.broadcast_to(rule.least, counts.shape[1])
+            is_suspect = shows.sum(axis=0) >= least
+            if rule.is_relative and is_suspect.any():
+                is_suspect &= self._share(rule.shows, rule.shows | rule.absent, 1) < _HABIT
+            for zone in np.flatnonzero(is_suspect).tolist():
+                rows, absences = np.flatnonzero(shows[:, zone]), rule.absent[:, zone].cumsum()
+                streaks = np.split(rows, np.flatnonzero(np.diff(absences[rows]) >= rule.gap) + 1)
+                for rows in [each for each in streaks if shows[each, zone].sum() >= least[zone]][-1:]:
+                    has_ended = absences[-1] - absences[rows[-1]] >= rule.gap
+                    words = f"{rule.words((rows, zone))} for {len(rows)} hours."
+                    yield Finding(rule.kind, zone, rows[0], rows[-1] + 1, has_ended, words, rule.alternatives)
+
+    def _share(self, part: Bools, whole: Bools, otherwise: float = 0) -> Floats:
+        """By zone, in the earlier sound hours."""
+        whole = whole[: self._recent] & self._was_sound
+        count = whole.sum(axis=0)
+        return np.where(count >= 10, (part[: self._recent] & whole).sum(axis=0) / count.clip(1), otherwise)
+
+    def _degrees(self, temp_c: Floats) -> str:
+        known = temp_c[np.isfinite(temp_c)]
+        return (
+            f"{self._scale.shown(known.mean()):.1f} {self._scale.symbol}"
+            if known.size
+            else "an unread temperature"
+        )
+
+    def _kelvins(self, change_k: Floats) -> str:
+        return f"{change_k.mean() * self._scale.per_k:.1f} {self._scale.change_symbol}"
+
+
+def _run_lengths(marks: Bools) -> Any:
+    """At each hour, for how many in a row it has been marked."""
+    counts = marks.cumsum(axis=0)
+    return counts - np.maximum.accumulate(np.where(marks, 0, counts), axis=0)
