@@ -1,0 +1,1 @@
+"""What a building would do, or would have done, under other settings."""
