@@ -20,6 +20,7 @@ EXTRAS = {
         "the service",
         ("fastapi", "uvicorn", "asgi_cross_origin_protection", "limits", "prometheus_client", "segno"),
     ),
+    "mcp": ("an MCP server", ("mcp",)),
     "cluster": ("studies on a Dask cluster", ("dask", "distributed")),
     "energyplus": ("EnergyPlus", ("pyenergyplus",)),
 }

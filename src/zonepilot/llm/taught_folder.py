@@ -9,11 +9,16 @@ from zonepilot.core.files import read_text, reading, refuse_newer
 
 FORMAT = 1
 DESCRIPTION, WORDS, TEACHER = "taught.json", "words.safetensors", "teacher.safetensors"
+HEADS = "heads.safetensors"
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 PLAN, CHECKPOINT = "plan.json", "checkpoint.safetensors"  # until it is finished
-CONTROL, NOTES = "control", "notes"
+CONTROL, NOTES, QUESTIONS = "control", "notes", "questions"
 # Each task's back end, which is imported only when it is used.
-TASKS = {CONTROL: "zonepilot.agents.taught.model:LogModel", NOTES: "zonepilot.llm.note_model:NoteModel"}
+TASKS = {
+    CONTROL: "zonepilot.agents.taught.model:LogModel",
+    NOTES: "zonepilot.llm.note_model:NoteModel",
+    QUESTIONS: "zonepilot.llm.question_model:QuestionModel",
+}
 MAX_BYTES = 2_000_000_000
 
 

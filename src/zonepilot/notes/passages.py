@@ -125,15 +125,7 @@ class PassageIndex:
         return problems
 
     def _read(self, path: Path) -> _IndexedFile | None:
-        name = path.name if path == self._folder else path.relative_to(self._folder).as_posix()
-        passages = [
-            Passage(f"{block.context.rstrip(':')[:100]}: {part}" if block.context else part, block.source)
-            for block in read_document(path, name)
-            for part in _parts(block.text)
-        ]
-        if len(passages) > MAX_PASSAGES:
-            raise InputError(f"{name} has {len(passages):,} passages, over the limit of {MAX_PASSAGES:,}.")
-        if not passages:
+        if not (passages := passages_of(path, self._folder)):
             return None
         vectors = self._embed([each.text for each in passages])
         named, spans = zip(*(self._zones_and_spans(each.text) for each in passages), strict=True)
@@ -158,6 +150,18 @@ class PassageIndex:
     def _warn(self, problems: list[str]) -> None:
         for problem in problems:
             _log.warning("%s", problem)
+
+
+def passages_of(path: Path, folder: Path) -> list[Passage]:
+    name = path.name if path == folder else path.relative_to(folder).as_posix()
+    passages = [
+        Passage(f"{block.context.rstrip(':')[:100]}: {part}" if block.context else part, block.source)
+        for block in read_document(path, name)
+        for part in _parts(block.text)
+    ]
+    if len(passages) > MAX_PASSAGES:
+        raise InputError(f"{name} has {len(passages):,} passages, over the limit of {MAX_PASSAGES:,}.")
+    return passages
 
 
 def _parts(text: str) -> list[str]:

@@ -52,6 +52,7 @@ def office(tmp_path_factory):
     trial = {
         "switchback": {"first_day": date(2027, 1, 5), "last_day": date(2027, 1, 28)},
         "skip_to": date(2027, 1, 29),
+        "ask_model": "none",
     }
     with chdir(tmp_path_factory.mktemp("office")):
         config = site_file(
@@ -526,3 +527,16 @@ def test_500_zones_can_be_sorted_searched_and_put_in_shadow(visit, serve):
     me.is_told("left to the building")
     in_shadow = {each["name"] for each in served.get("/building")["zones"] if each["mode"] == "shadow"}
     assert in_shadow == {f"floor3_room{each}" for each in range(100)}
+
+
+@pytest.mark.parametrize("by", ["touch", "keyboard"])
+def test_a_viewer_asks_and_sees_the_evidence(visit, office, by):
+    me = visit(office, key_for(office, f"asker by {by}", "viewer"), by)
+    me.go("Ask")
+    me.fill("Your question", "Library temperature yesterday <b>please</b>")
+    me.press("Ask")
+    me.sees(f"The mean temperature in {LIBRARY} on Thu 28 Jan was", me.part("Answer 1"))
+    me.sees("<b>please</b>", "blockquote")
+    expect(me.page.get_by_role("slider", name="Chart of readings")).to_be_visible()
+    me.activate(me.page.locator("summary"))
+    expect(me.page.locator("details code")).to_be_visible()

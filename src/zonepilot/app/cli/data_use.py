@@ -46,6 +46,11 @@ def data_use(settings: Settings) -> DataUse:
             "They can move the bands, and never the limits above.",
             f"A fact waits for `zonepilot facts --approve`{trusted and f', unless its kind is {trusted}'}.",
         ]
+    if asked := settings.service.ask_model:
+        sent = "its text, and whatever of the record, the notes and the documents the model asks for"
+        leaving += _sent_to(settings, asked, "For each question on the service's page", sent) * (
+            asked != NO_MODEL
+        )
     proposer = settings.model if asks_model and not is_own else controller
     return DataUse(proposer, notes, leaving or ["None for control. Everything is decided on this machine."])
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from zonepilot.app.cli.ask import ask_command, mcp_command
 from zonepilot.app.cli.bacnet import bacnet_app
 from zonepilot.app.cli.demos import demos_app
 from zonepilot.app.cli.facts import facts_command
@@ -40,6 +41,8 @@ app.command("run")(run_command)
 app.command("serve")(serve_command)
 app.add_typer(state_app, name="state")
 app.command("status")(status_command)
+app.command("ask")(ask_command)
+app.command("mcp")(mcp_command)
 app.command("savings")(savings_command)
 app.command("report")(report_command)
 app.command("prompt")(prompt_command)

@@ -119,6 +119,41 @@ def notes_command(
         )
 
 
+@teach_app.command("questions")
+def questions_command(
+    context: typer.Context,
+    out: Out = None,
+    model: Annotated[str | None, option("hf:NAME", "The sentence encoder to teach. Default: MiniLM.")] = None,
+    export: Export = None,
+    lessons: Annotated[
+        list[Path] | None,
+        option("FILE", "Labelled questions of your own, beside the shipped ones. May be repeated."),
+    ] = None,
+    steps: Annotated[int | None, option("N", "Steps, of 32 questions each.")] = None,
+    rank: Rank = None,
+    seed: options.Seed = None,
+    device: Device = None,
+    resume: Resume = None,
+) -> None:
+    """Teach a model to tell what a question asks, for `zonepilot ask`."""
+    from zonepilot.llm.taught_folder import QUESTIONS
+    from zonepilot.training.teaching.settings import QuestionsTeaching
+
+    def make_task(settings: QuestionsTeaching) -> "FineTuningTask":
+        from zonepilot.training.teaching.question_task import QuestionsTask
+
+        return QuestionsTask(settings)
+
+    if description := _teach(QUESTIONS, QuestionsTeaching, make_task, context.params):
+        counts = (
+            "{right} right, {wrong} wrong and {declined} declined. Keywords get {right_by_keywords} right"
+        )
+        print(f"Of the topics of the lessons that were held out: {counts.format(**description['scores'])}.")
+        print(
+            printable(f"To use it: zonepilot ask DIR QUESTION --model {shlex.quote(f'hf:{out or resume}')}")
+        )
+
+
 def _teach(
     task: str, kind: type["TeachingSettings"], make: Callable[[Any], "FineTuningTask"], flags: dict[str, Any]
 ) -> dict[str, Any] | None:

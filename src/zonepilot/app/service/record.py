@@ -10,6 +10,7 @@ from pathlib import Path
 from zonepilot.app.service.audit import Audit
 from zonepilot.app.service.database import DATABASE, Database
 from zonepilot.app.service.notes import add_note
+from zonepilot.app.service.saving import Savings
 from zonepilot.app.service.steps import Config, StepRecord
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
@@ -60,6 +61,14 @@ class StateRecord:
 
     def journal(self) -> list[Entry]:
         return [json.loads(each[0]) for each in self._database.rows("SELECT entry FROM journal ORDER BY id")]
+
+    def changes(self, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+        query = "SELECT time, author, text FROM log WHERE substr(time, 1, 19) BETWEEN ? AND ? ORDER BY id"
+        rows = self._database.rows(query, start.isoformat(), end.isoformat())
+        return [(wall(datetime.fromisoformat(time)), f"{author}: {text}") for time, author, text in rows]
+
+    def saving(self) -> str:
+        return Savings(self._database, self._steps).latest.headline
 
     def propose(self, note: Note) -> str:
         words = f"Proposed a fact: {one_line(note.text, 300)}"

@@ -54,6 +54,8 @@ class ServiceSettings(Section):
     """How far an occupant's vote moves a band."""
     occupant_h: float = Field(default=2, gt=0, le=8)
     """For how many hours. A zone is moved at most twice in 24 hours."""
+    ask_model: str | None = None
+    """What answers on the Ask page, as for `zonepilot ask --model`. Unset, `taught:questions`."""
     switchback: Switchback | None = None
     """A simulation's trial, with the keys of `[bacnet.switchback]`."""
     skip_to: date | None = None

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
 from zonepilot.core.decision import Transition
 from zonepilot.core.errors import InputError
+from zonepilot.core.files import reading
 from zonepilot.core.observation import Site
 from zonepilot.core.plan import Plan
 from zonepilot.notes.inbox import Note
 from zonepilot.notes.journal import Entry, Journal
 from zonepilot.runs.record.plans import read_plans
-from zonepilot.runs.record.reader import Run, read_header
+from zonepilot.runs.record.reader import STEPS, Run, read_header, read_steps
 from zonepilot.runs.settings import Settings
 
 
@@ -44,6 +46,12 @@ class Record(Protocol):
     def journal(self) -> list[Entry]:
         """As in `notes.jsonl`."""
 
+    def changes(self, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+        """What people changed on a service's page, in words."""
+
+    def saving(self) -> str:
+        """The saving so far, in words. Raises `InputError` if none is worked out."""
+
     def propose(self, note: Note) -> str:
         """Hand a proposal to whatever runs the building. Returns where it waits for approval."""
 
@@ -52,17 +60,20 @@ class RunRecord:
     def __init__(self, folder: Path) -> None:
         run = Run(folder)
         self._run, self.site, self.settings = run, run.site, run.settings
+        self._starts, self._end, self._bytes_read = list[datetime](), datetime.min, 0
 
     def span(self) -> tuple[datetime, datetime]:
-        times = [(each.observation.time, each.next_observation.time) for each in self._run.transitions()]
-        if not times:
+        if not self._step_starts():
             raise InputError(f"{self._run.path} has no steps yet.")
-        return wall(times[0][0]), wall(times[-1][1])
+        return self._starts[0], self._end
 
     def transitions(
         self, start: datetime = datetime.min, end: datetime = datetime.max
     ) -> Iterator[Transition]:
-        return (each for each in self._run.transitions() if start <= wall(each.observation.time) < end)
+        inside = [number for number, each in enumerate(self._step_starts()) if start <= each < end]
+        return (
+            islice(read_steps(self._run.path, inside[0]), inside[-1] - inside[0] + 1) if inside else iter(())
+        )
 
     def plan_at(self, time: datetime) -> Plan | None:
         latest = None
@@ -75,9 +86,27 @@ class RunRecord:
     def journal(self) -> list[Entry]:
         return Journal(self._run.path).since(0)
 
+    def changes(self, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+        return []
+
+    def saving(self) -> str:
+        raise InputError(
+            "For a run, `zonepilot savings` works out the saving, and its report has the baselines."
+        )
+
     def propose(self, note: Note) -> str:
         header = read_header(self._run.path)
         if header.get("served") or header["status"] != "running" or not self.settings.notes:
             raise InputError("Only a service, or a run that is going and takes notes, can take a fact.")
         Journal(self._run.path).add({"propose": note._asdict() | {"stamp": str(note.stamp)}})
         return "in `zonepilot facts`"
+
+    def _step_starts(self) -> list[datetime]:
+        with reading(path := self._run.path / STEPS):
+            size = path.stat().st_size
+        if size != self._bytes_read:
+            for step in read_steps(self._run.path, len(self._starts)):
+                self._starts.append(wall(step.observation.time))
+                self._end = wall(step.next_observation.time)
+            self._bytes_read = size
+        return self._starts

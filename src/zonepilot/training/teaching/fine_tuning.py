@@ -120,6 +120,9 @@ def save_weights(weights: dict[str, Tensor], path: Path) -> None:
 
 def export_chats(chats: Iterable[Sequence[Message]], path: Path) -> int:
     """As JSON Lines of `messages`, which hosted fine-tuning services take. Returns how many."""
-    lines = [json.dumps({"messages": list(map(Message.as_dict, each))}, ensure_ascii=False) + "\n" for each in chats]
+    lines = [
+        json.dumps({"messages": list(map(Message.as_dict, each))}, ensure_ascii=False) + "\n"
+        for each in chats
+    ]
     write_atomically(path, "".join(lines).encode())
     return len(lines)

@@ -1,7 +1,7 @@
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from zonepilot.core.errors import InputError
 from zonepilot.core.section import Section
@@ -71,6 +71,15 @@ class NotesTeaching(TeachingSettings):
     @classmethod
     def _absolute(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(each.expanduser().absolute() for each in paths)
+
+
+class QuestionsTeaching(TeachingSettings):
+    """`lessons` are files of the user's own labelled questions, which join the shipped ones."""
+
+    model: str = "hf:sentence-transformers/all-MiniLM-L6-v2"
+    rank: int = Field(default=16, ge=1, le=256)
+    lessons: tuple[Annotated[Path, AfterValidator(Path.absolute)], ...] = ()
+    steps: int = Field(default=640, ge=1)
 
 
 class ControlTeaching(TeachingSettings):

@@ -11,7 +11,7 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from zonepilot.app.service.api import access, building, monitoring, notes, occupants, records
+from zonepilot.app.service.api import access, ask, building, monitoring, notes, occupants, records
 from zonepilot.app.service.api.rights import Gate
 from zonepilot.app.service.refusals import ConflictError, NotFoundError, NotOpenError
 from zonepilot.app.service.service import Service
@@ -49,13 +49,13 @@ def web_app(service: Service, hosts: Sequence[str], port: int) -> FastAPI:
         max_body_size=MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.gate = Gate(service, port)
+    app.state.gate, app.state.chat = Gate(service, port), ask.Chat(service)
     app.add_middleware(CrossOriginProtection)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, partial(_refusal, status))
     app.exception_handler(RequestValidationError)(_first_mistake)
-    for module in (building, notes, occupants, records, access):
+    for module in (building, notes, ask, occupants, records, access):
         app.include_router(module.router, prefix="/api")
     app.include_router(monitoring.router)
     for path, name in (("/", "operator.html"), ("/zone", "occupant.html")):

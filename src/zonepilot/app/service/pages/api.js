@@ -10,7 +10,7 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(method, path, { query = {}, body, key, as = "json" } = {}) {
+export async function request(method, path, { query = {}, body, key, as = "json", isSlow } = {}) {
   const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value != null)));
   let response, text;
   try {
@@ -18,7 +18,7 @@ export async function request(method, path, { query = {}, body, key, as = "json"
       method,
       body: body && JSON.stringify(body),
       headers: { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) },
-      signal: as === "blob" ? null : AbortSignal.timeout(method === "GET" ? READ_MS : CHANGE_MS),
+      signal: as === "blob" || isSlow ? null : AbortSignal.timeout(method === "GET" ? READ_MS : CHANGE_MS),
     });
     if (response.ok) return await response[as]();
     text = await response.json().then((error) => error.detail, () => "");

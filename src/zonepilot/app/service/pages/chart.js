@@ -1,26 +1,27 @@
-// A chart of temperatures over time. It is placed by instants and labelled by the site's wall clock, so
-// an hour that comes twice is drawn twice.
+// A chart over time. It is placed by instants and labelled by the site's wall clock, so an hour that comes
+// twice is drawn twice.
 
 import { h } from "./dom.js";
 import { HOUR_MS, clock, dayAndMonth, instantMs, moment, offsetOf, scale, shown, wallMs } from "./format.js";
 
 const TICK_HOURS = [1, 2, 3, 6, 12, 24, 48, 96, 168, 336];
-const TICK_DEGREES = [0.5, 1, 2, 5, 10, 20, 50];
+const TICK_VALUES = [0.1, 1, 10, 100, 1000, 10_000].flatMap((each) => [5 * each, 10 * each, 20 * each]);
 const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12, Home: -Infinity, End: Infinity };
 
 /**
  * Gives what draws it. `times` end the steps, and a step longer than `gapMs` is a gap in the record.
  * A layer has a `name`, a `style`, and `values` for a line, `low` and `high` for an area, or `flags` for a
  * strip along the foot. One that `isStepped` holds each value through its step. `describe` reads out
- * the place that is pointed at, or else the last, or with `readsFirst` the first.
+ * the place that is pointed at, or else the last, or with `readsFirst` the first. Values are in °C, unless
+ * they come with their `unit`.
  */
-export function chart(label, { readsFirst = false } = {}) {
+export function chart(label, { readsFirst = false, unit } = {}) {
   let cursor = null;
   return ({ times, start = times[0], gapMs = Infinity, layers, describe }) => {
     const [instants, first] = [times.map(instantMs), instantMs(start)];
     const span = instants.at(-1) - first || HOUR_MS;
     const x = (instant) => +((100 * (instant - first)) / span).toFixed(3);
-    const { y, ticks } = temperatureAxis(layers);
+    const { y, ticks } = valueAxis(layers, unit ? (value) => value : shown);
     const steps = instants.map((end, at) => {
       const before = instants[at - 1] ?? first;
       const follows = end - before <= gapMs;
@@ -53,7 +54,7 @@ export function chart(label, { readsFirst = false } = {}) {
           hours.map((each) => h("path", { class: "grid", d: `M${x(each.instant)},0V100` })),
           layers.map((layer) => h("path", { class: layer.style, d: outline(layer, steps, y) })),
           found >= 0 && h("path", { class: "cursor", d: `M${steps[found].to},0V100` })),
-        h("span", { class: "unit" }, scale.symbol),
+        h("span", { class: "unit" }, unit ?? scale.symbol),
         ticks.map((each) => h("span", { class: "y", style: { top: `${each.y}%` } }, each.text)),
         hours.map((each) => h("span", { class: "x", style: { left: `${x(each.instant)}%` } }, each.text))),
       h("figcaption", null,
@@ -67,7 +68,7 @@ function offsetNote(times, place) {
   return offsetOf(times[0]) === offsetOf(times.at(-1)) ? "" : ` (UTC${offsetOf(times[place])})`;
 }
 
-function temperatureAxis(layers) {
+function valueAxis(layers, shown) {
   let [low, high] = [Infinity, -Infinity];
   for (const value of layers.flatMap((each) => each.values ?? each.low?.concat(each.high) ?? [])) {
     if (value != null) [low, high] = [Math.min(low, shown(value)), Math.max(high, shown(value))];
@@ -76,12 +77,12 @@ function temperatureAxis(layers) {
   const margin = Math.max((high - low) * 0.07, 0.5);
   [low, high] = [low - margin, high + margin];
   const at = (value) => +((100 * (high - value)) / (high - low)).toFixed(2);
-  const every = TICK_DEGREES.find((each) => (high - low) / each <= 8) ?? 100;
+  const every = TICK_VALUES.find((each) => (high - low) / each <= 8) ?? high - low;
   const ticks = [];
   for (let value = Math.ceil(low / every) * every; value <= high; value += every) {
     ticks.push({ y: at(value), text: String(value) });
   }
-  return { y: (tempC) => at(shown(tempC)), ticks };
+  return { y: (value) => at(shown(value)), ticks };
 }
 
 /** At round times of the wall clock, with the UTC offset of the latest sample before each. */

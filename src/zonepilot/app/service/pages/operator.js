@@ -7,6 +7,7 @@ import { dismiss, failed, refresh, say, state } from "./state.js";
 import { banners, header, isLive } from "./status.js";
 import { access } from "./views/access.js";
 import { alarms } from "./views/alarms.js";
+import { ask } from "./views/ask.js";
 import { building } from "./views/building.js";
 import { log } from "./views/log.js";
 import { notes } from "./views/notes.js";
@@ -20,6 +21,7 @@ import { zone } from "./views/zone.js";
 const ROUTES = {
   "": { tab: "Building", open: building },
   notes: { tab: "Notes", open: notes, badge: (now) => now.waiting_facts, badgeMeans: "to approve" },
+  ask: { tab: "Ask", open: ask },
   schedule: { tab: "Schedule", open: schedule },
   alarms: {
     tab: "Alarms", open: alarms, badge: (now) => now.unacknowledged_alarms, badgeMeans: "to acknowledge",

@@ -1,0 +1,102 @@
+"""What a question asks, apart from its zones, times and figures. Keywords tell that with no model."""
+
+import re
+from typing import NamedTuple
+
+_WHAT_IF = r"what if|what would|would (?:it|we|that)|suppose|if we|how much (?:\w+ ){0,3}would|savings? (?:from|if|by)|impact of"
+_COLD, _WARM = r"cold|chilly|freezing|below|under\b|too cool", r"\bhot|warm|overheat|above|over\b|stuffy"
+_BAND = r"\btoo\b|comfort|\bband\b|\brange\b|overheat"
+_COOLING, _HEATING = r"cool|\ba/?c\b|air ?con|clg", r"heat|htg"
+_SETPOINT = r"set ?point|set (?:to|at|for)|thermostat|target|setting"
+_ENERGY, _COST = (
+    r"energy|electri|kwh|consum|usage|\bused?\b|units",
+    r"cost|spen[dt]|\bbill|\bpa(?:y|id)|expensive|cheap|money",
+)
+_CAUSE = r"\bwhy|how come|what (?:made|caused|went wrong|explains)|explain|reason|cause"
+# By topic, the words that must all be there. The first that fits is taken.
+_TOPICS = (
+    (
+        "other",
+        r"humid|water (?:us|did|bill)|much water|light|wi-?fi|solar|who (?:was|left|came)|many people (?:came|were|actual)|next (?:month|year)",
+    ),
+    ("request", r"^(?:please |can you |could you )?(?:set|close|shut|turn|keep|make|switch|put)\b"),
+    ("what_if_wider", _WHAT_IF, r"wid(?:e|en)|dead ?band|broader"),
+    ("what_if_closed", _WHAT_IF, r"\bclos|shut|\boff\b|stop|open\w* (?:\w+ )?(?:at|later)|mothball"),
+    ("what_if_open", _WHAT_IF, r"\bopen(?!ing hours)|extend|until|longer"),
+    ("what_if_cooling", _WHAT_IF, _COOLING),
+    ("what_if_heating", _WHAT_IF, _HEATING),
+    ("what_if_thermostat", _WHAT_IF, r"degree|\d|thermostat|set ?point"),
+    ("other", _WHAT_IF),
+    ("saving", r"\bsav(?:ed|ings?)\b"),
+    ("plan", r"\bplan|\bwill\b|going to|tomorrow|expect|tonight"),
+    ("why_energy", _CAUSE, f"{_ENERGY}|{_COST}|peak|demand"),
+    ("why", _CAUSE),
+    (
+        "faults",
+        r"fault|broken|wrong with|technician|engineer|stuck|leak|sensor|window|fail|problem|repair|attention|\bok\b|working",
+    ),
+    (
+        "notes",
+        r"\bnotes?\b|book|closure|\bclosed\b|event|\btold\b|\btell you|\bsa(?:id|y)\b|\bask(?:ed)? (?:you|for)|request|instruct",
+    ),
+    (
+        "documents",
+        r"filter|contractor|\bwho\b|where(?:'?s| is| are| can| do)|how often|policy|procedure|manual|handbook|allowed|warranty|\bkeys?\b|should|how do",
+    ),
+    ("control", r"guard|fallback|overrid|shadow|in control"),
+    ("site", r"(?:what|which|how many) (?:zones|rooms) (?:are there|do you)|how far back|floor area"),
+    ("carbon", r"carbon(?! diox)|emission|emit|co2.*kg|kg.*co2"),
+    ("co2", r"co2|carbon diox|ppm"),
+    ("demand_cost", r"demand (?:charge|cost|fee)"),
+    ("peak", r"peak|\bkw\b|demand|draw|\bload\b"),
+    ("gas", r"\bgas\b"),
+    ("cost", _COST),
+    ("energy", f"{_ENERGY}|power"),
+    ("outdoor", r"outside|outdoor|weather|ambient|\boat\b"),
+    ("cooling_setpoint", _SETPOINT, _COOLING),
+    ("heating_setpoint", _SETPOINT, _HEATING),
+    ("setpoints", _SETPOINT),
+    ("band", r"^what.*(?:\bband|range|limits)\b"),
+    ("too_cold", _BAND, _COLD),
+    ("too_warm", _BAND, _WARM),
+    ("discomfort", _BAND),
+    ("temperature", r"temp|warm|cold|\bhot|cool|degrees|read|chilly|above|below"),
+    ("documents", r"\b(?:what|which|when|how)\b"),
+)
+_STATISTICS = {
+    "mean": r"average|\bavg\b|\bmean\b|typical|per day",
+    "above": r"(?:above|over|past|exceed\w*) -?(?:\d|freez)",
+    "below": r"(?:below|under) -?(?:\d|freez)",
+    "min": r"lowest|\bmin(?:imum)?\b|how (?:cold|low) did|\blow\b",
+    "max": r"highest|\bmax(?:imum)?\b|how (?:hot|high|warm) did|peak|\bhigh\b|\btop\b",
+    "down": r"down|lower|drop|\bless\b|reduc|cut|colder",
+    "up": r"\bup\b|rais|higher|warmer|increas",
+}
+_LOW, _HIGH = r"coldest|coolest|lowest|least|cheapest|fewest|quietest|best", r"est\b|most|worst"
+TOPICS = tuple(sorted({each[0] for each in _TOPICS}))
+STATISTICS = ("", *_STATISTICS)
+PICKS = ("", "zone_high", "zone_low", "day_high", "day_low")
+
+
+class Intent(NamedTuple):
+    """One each of `TOPICS`, `STATISTICS` and `PICKS`."""
+
+    topic: str
+    statistic: str = ""
+    pick: str = ""
+
+
+def by_keywords(question: str) -> Intent:
+    def has(pattern: str) -> bool:
+        return bool(re.search(pattern, question, re.IGNORECASE))
+
+    topic = next((topic for topic, *patterns in _TOPICS if all(map(has, patterns))), "other")
+    wanted = ("up", "down") if topic.startswith("what_if") else STATISTICS[1:-2]
+    statistic = next((name for name, pattern in _STATISTICS.items() if name in wanted and has(pattern)), "")
+    of = (
+        "day"
+        if has(r"(?:which|what|est) (?:day|date)")
+        else "zone" * has(r"(?:which|what|est) (?:room|zone|area|space)|where")
+    )
+    side = "low" if has(_LOW) else "high" * has(_HIGH)
+    return Intent(topic, statistic, f"{of}_{side}" * bool(of and side))
