@@ -10,6 +10,7 @@ ROWS = {
     "supervisor": "A numeric controller that follows people's notes, which a language model reads.",
     "mpc": "Model predictive control: plans ahead with the forecast and a thermal model, which it needs.",
     "llm": "A language model chooses every action, from a prompt with examples (the paper's method).",
+    "agent": "A language model that may try plans in a what-if, by tool calls, before it acts.",
     "taught": "A small fine-tuned language model chooses each zone's action from that zone's recent log.",
     "teacher": "The numeric policy that taught was fine-tuned to imitate. It uses no language model.",
     "ppo": "A reinforcement-learning policy, trained beforehand by `zonepilot train`.",

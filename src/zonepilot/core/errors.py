@@ -11,7 +11,10 @@ EXTRAS = {
     "hosted": ("models on a chat server", ("openai", "genai_prices", "sklearn")),
     "local": (
         "local models and sentence encoders",
-        ("torch", "transformers", "huggingface_hub", "peft", "llguidance", "sentence_transformers"),
+        (
+            *("torch", "transformers", "huggingface_hub", "peft", "llguidance", "sentence_transformers"),
+            *("anyascii", "opencc", "text_to_num"),
+        ),
     ),
     "ppo": ("training PPO", ("stable_baselines3",)),
     "data": ("CSV files, PDFs and DataFrames", ("pandas", "babel", "pint", "pvlib", "pypdf", "statsmodels")),

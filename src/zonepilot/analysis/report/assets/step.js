@@ -69,6 +69,7 @@ function stepParts(run, step, texts, table) {
   const replies = (exchange.calls ?? []).flatMap((call) => [
     ...messages(call.follow_up?.slice(1)),
     ...("reply" in call ? [quoted(call.reply, "", "reply")] : []),
+    ...(call.tool_calls ?? []).map((each) => quoted(each.result ?? "", each.name)),
     ...(call.problem ? [remark(call.problem, "alert")] : []),
   ]);
   if (exchange.copied) replies.push(remark("This answer repeats an action shown in the prompt.", "quiet"));
