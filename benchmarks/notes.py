@@ -1,59 +1,110 @@
 """How well notes are read.
 
-python benchmarks/notes.py test MODEL...    marks on the test notes
+python benchmarks/notes.py test MODEL...    marks on the test notes, by language, writer and tag
 python benchmarks/notes.py tuning MODEL...  the same on the tuning notes, with each that is not right
 
 MODEL is as for `--model`: taught:notes, none, hf:HuggingFaceTB/SmolLM2-1.7B-Instruct...
 Never look into the test notes' failures to mend them: that would spend the set.
+
+Two readers are for comparison only. `glossed` gives the patterns a foreign note's gloss, which is all that
+the taught reader sees of it. `MODEL, first answer` is a taught reader with no ranking, repair or threshold.
 """
 
 import sys
-import time
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from scipy import stats
 
 import zonepilot
 from zonepilot.llm.backends import open_model
-from zonepilot.notes.answers import in_words
+from zonepilot.notes.answers import understood
+from zonepilot.notes.interpreting import Reading, interpret
+from zonepilot.notes.languages import OTHER
+from zonepilot.notes.patterns import read_by_patterns
 from zonepilot.notes.reader import Reader
-from zonepilot.training.teaching.marking import mark, read_cases
+from zonepilot.notes.statements import candidates_in, parse_statement
+from zonepilot.notes.weighing import in_english
+from zonepilot.training.teaching.marking import TUNING_FOLDER, mark, read_cases
 
-SETS = {
-    "test": Path(__file__).parent / "notes/test.jsonl",
-    "tuning": Path(zonepilot.__file__).parent / "training/teaching/notes/tuning.jsonl",
-}
+SETS = {"test": Path(__file__).parent / "notes", "tuning": TUNING_FOLDER}
+MARKS = ("right", "wrong", "declined")
+COUNTED = ("By patterns", "Not its first answer", "Repaired", "Refused for its language")
 
 
-def marks(name, spec):
-    model = None if spec == "none" else open_model(zonepilot.Settings(model=spec))
-    if model:
-        model.prepare()
-    cases, counts, began = list(read_cases(SETS[name])), Counter(), time.process_time()
-    for case in cases:
-        reading = Reader(case.site_context, model, 600).read(case.note, case.now, case.active)
-        counts[given := mark(case, reading)] += 1
-        counts["patterns"] += reading.by == "patterns"
-        counts["passed over"] += reading.rank > 1
-        if name == "tuning" and given != "right":
-            facts = [in_words(each.fact, case.site_context) for each in reading.changes if each.fact]
+def glossed(reader, case):
+    note = reader.prepared(case.note)
+    if note.language == OTHER:
+        return Reading()
+    return read_by_patterns(note.text, case.now, in_english(case.site_context, note), case.active)
+
+
+def first_answer(reader, case, model):
+    note = reader.prepared(case.note)
+    with suppress(ValueError, StopIteration, AttributeError):
+        answer = next(iter(candidates_in(model.complete(reader.request(note))).chances))
+        statements = list(map(parse_statement, answer.split("|")))
+        site_context = in_english(case.site_context, note)
+        return interpret(statements, note.note, case.now, site_context, case.active, note.text)
+    return Reading()
+
+
+def readings(cases, spec):
+    """By the name of each reader."""
+    model = None if spec in ("none", "glossed") else open_model(zonepilot.Settings(model=spec))
+    readers = [Reader(each.site_context, model, 600) for each in cases]
+    pairs = list(zip(readers, cases, strict=True))
+    if spec == "glossed":
+        return {spec: [glossed(*each) for each in pairs]}
+    found = {}
+    if hasattr(model, "read_ahead"):
+        model.read_ahead(reader.request(reader.prepared(case.note)) for reader, case in pairs)
+        found[f"{spec}, first answer"] = [first_answer(*each, model) for each in pairs]
+    return {spec: [reader.read(case.note, case.now, case.active) for reader, case in pairs], **found}
+
+
+def tally(files, cases, own, is_listed):
+    """For each file, for all the English ones, and for each tag in English and in the other languages."""
+    groups = defaultdict(Counter)
+    for file, case, reading in zip(files, cases, own, strict=True):
+        given, is_english = mark(case, reading), file.startswith("en")
+        is_refused = any("does not know" in each for each in reading.questions)
+        flags = (reading.by == "patterns", reading.rank > 1, reading.is_repaired, is_refused)
+        tags = [
+            f"tag {each}, {'English' if is_english else 'other'}" for each in case.tags if file != "other"
+        ]
+        for name in (file, *["en"] * is_english, *tags):
+            groups[name].update([given, *(name for name, flag in zip(COUNTED, flags, strict=True) if flag)])
+        if is_listed and given != "right":
+            facts = [understood(each.fact, case.site_context) for each in reading.changes if each.fact]
             lines = (f"{given}: {case.note}", *reading.statements, *facts, *reading.questions)
             print(*lines, sep="\n    ", file=sys.stderr)
-    shares = [
-        "{:.1%} ({:.1%} to {:.1%})".format(
-            counts[key] / len(cases), *stats.binomtest(counts[key], len(cases)).proportion_ci(method="wilson")
-        )
-        for key in ("right", "wrong", "declined")
-    ]
-    seconds = f"{(time.process_time() - began) / len(cases):.1f}"
-    print("", f"`{spec}`", *shares, counts["patterns"], counts["passed over"], seconds, "", sep="|")
+    return groups
+
+
+def share(count, total):
+    low, high = stats.binomtest(count, total).proportion_ci(method="wilson")
+    return f"{count / total:.1%} ({low:.1%} to {high:.1%})"
+
+
+def main(name, specs):
+    by_file = [(path.stem, each) for path in sorted(SETS[name].glob("*.jsonl")) for each in read_cases(path)]
+    files, cases = zip(*by_file, strict=True)
+    print("", "Reader", "Notes", "Count", *map(str.title, MARKS), *COUNTED, "", sep="|")
+    print("|---|---" + "|---:" * (1 + len(MARKS) + len(COUNTED)) + "|")
+    for spec in specs:
+        for reader, own in readings(cases, spec).items():
+            groups = tally(files, cases, own, name == "tuning" and reader == spec)
+            for group, counts in sorted(groups.items(), key=lambda each: (each[0][:4] == "tag ", each[0])):
+                total = sum(counts[each] for each in MARKS)
+                shares = [share(counts[each], total) for each in MARKS]
+                print(
+                    "", f"`{reader}`", group, total, *shares, *(counts[each] for each in COUNTED), "", sep="|"
+                )
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 3 or sys.argv[1] not in SETS:
         sys.exit(__doc__)
-    print("|Reader|Right|Wrong|Declined|Read by patterns|Not the model's first answer|CPU seconds a note|")
-    print("|---" + "|---:" * 6 + "|")
-    for each in sys.argv[2:]:
-        marks(sys.argv[1], each)
+    main(sys.argv[1], sys.argv[2:])

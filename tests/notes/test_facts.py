@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 from noted import MONDAY, SITE_CONTEXT, ZONES, read
@@ -12,7 +11,7 @@ from zonepilot.core.facts import Fact
 from zonepilot.notes.answers import in_words
 from zonepilot.notes.interpreting import Change, Reading
 from zonepilot.notes.reader import Reader
-from zonepilot.training.teaching.marking import fact_of, mark, read_cases
+from zonepilot.training.teaching.marking import TUNING_FOLDER, fact_of, mark, read_cases
 
 NOW = datetime(2027, 3, 1, 10, 30)  # a Monday
 
@@ -208,7 +207,7 @@ def test_a_new_lasting_limit_takes_the_place_of_the_old():
 
 
 def test_marking_passes_a_label_and_fails_what_strays_from_it():
-    cases = list(read_cases(Path(__file__).parents[2] / "src/zonepilot/training/teaching/notes/tuning.jsonl"))
+    cases = list(read_cases(TUNING_FOLDER / "en_first.jsonl"))
     for case in cases[::12]:
         gone = tuple(Change(None, number) for number in case.active)
         facts = tuple(Change(fact_of(each, case.now, case.site_context.zones)) for each in case.labels)

@@ -127,8 +127,7 @@ def named(zones: Sequence[str]) -> str:
 
 
 def in_words(fact: Fact, site_context: SiteContext, shortfall: Shortfall | None = None) -> str:
-    is_everywhere = len(fact.zones) == len(site_context.zones) > 1
-    what, plan = _what(fact, site_context)
+    plan = _what(fact, site_context)[1]
     if shortfall and (reasons := "; ".join(shortfall.reasons)):
         plan = (
             f"This cannot be done: {reasons}."
@@ -136,9 +135,12 @@ def in_words(fact: Fact, site_context: SiteContext, shortfall: Shortfall | None 
             else f"This can be done only in part: {reasons}. Otherwise {plan[0].lower()}{plan[1:]}"
         )
     assumed = f" Assuming that {'; '.join(fact.assumed)}." if fact.assumed else ""
-    return (
-        f"{'All zones' if is_everywhere else named(fact.zones)}: {what}, {_when(fact.span)}. {plan}{assumed}"
-    )
+    return f"{understood(fact, site_context)} {plan}{assumed}"
+
+
+def understood(fact: Fact, site_context: SiteContext) -> str:
+    zones = "All zones" if len(fact.zones) == len(site_context.zones) > 1 else named(fact.zones)
+    return f"{zones}: {_what(fact, site_context)[0]}, {_when(fact.span)}."
 
 
 def _what(fact: Fact, site_context: SiteContext) -> tuple[str, str]:

@@ -8,10 +8,11 @@ from zonepilot.core.facts import Fact
 from zonepilot.notes.inbox import Note
 from zonepilot.notes.interpreting import Reading
 from zonepilot.notes.reader import Reader
+from zonepilot.notes.weighing import IS_THIS_RIGHT
 
 _QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
 _A_DAY = re.compile(r"\b(?:now|today|tonight|tomorrow|this|next|mon|tue|wed|thu|fri|sat|sun)", re.IGNORECASE)
-_YES = re.compile(r"y|yes|yep|yeah|correct|right", re.IGNORECASE)
+_YES = re.compile(r"y|yes|yep|yeah|correct|right|ja|oui|s[ií]|是的?|对", re.IGNORECASE)
 
 
 def read_with_answer(
@@ -21,6 +22,8 @@ def read_with_answer(
 
     "Tomorrow" goes by the day of whichever said it: the note, or its answer.
     """
+    if note.question.startswith(IS_THIS_RIGHT) and _YES.fullmatch(note.answer.strip().rstrip(".!")):
+        return note, reader.read(note.text, note.stamp or now, active, is_confirmed=True)
     tried = []
     for text in dict.fromkeys(_wordings(note.text, note.question, note.answer.strip().rstrip("."))):
         worded = note._replace(text=text, stamp=None if _A_DAY.search(note.answer) else note.stamp)

@@ -6,25 +6,31 @@ from contextlib import suppress
 from dataclasses import replace
 
 from zonepilot.core.periods import parse_days
-from zonepilot.notes.statements import FACT_KINDS, MONTHS, WEEKDAYS, Statement
+from zonepilot.notes.relevance import relevant_part
+from zonepilot.notes.statements import DAY_FIELDS, FACT_KINDS, MONTHS, PLACE_FIELDS, WEEKDAYS, Statement
 from zonepilot.notes.temperatures import OTHER_UNIT, take_marked
-from zonepilot.notes.text import NoteText, UnclearError
+from zonepilot.notes.text import TO, NoteText, UnclearError
 from zonepilot.notes.times import take_dates, take_days
 from zonepilot.notes.zones import Places, take_zones
 
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _TEMPERATURES = ("min", "max", "at", "shows", "really")
-_DAYS, _CLOCKS = ("was", "on", "since", "thru", "until", "every"), ("from", "to")
+_CLOCKS = ("from", "to")
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELT = re.compile(rf"teen|[a-z]ty\b|dozen|hundred|noon|mid(?:day|night)|\b(?:{'|'.join(_COUNTS)})\b")
 _PARTS = {"half": 2, "third": 3, "quarter": 4}
 _CLOCK = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?[ap]m\b|\b(\d{1,2}):\d\d\b|\b(?:noon|midday)\b")
 _MINUTES = re.compile(r"(?<![$£€])\b\d{1,2}[:.]([0-5][05])\b|\b[012]\d([134][05])(?=-[012]\d{3}\b)")
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS)})(?:|s|r|rs|[a-z]{{0,3}}days?)\b")
-_MONTH = re.compile(r"\b(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|[a-z]{0,4}(?:ber|uary))\b")
+_MONTH = re.compile(
+    r"\b(?!jule|jane)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
+)
 _A_TEMPERATURE = rf"\d ?°?[cf]\b|degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
 _WHOLE = (
     r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b|except|but|rest"
+)
+_SITES = (
+    "bldg|house|centre|center|museum|clinic|hospital|plant|factory|hotel|premises|store|shop|facilit|company"
 )
 
 
@@ -48,7 +54,7 @@ def completed(statements: Sequence[Statement], note: str, names: tuple[str, ...]
         written["in", "all"] = zones.named[0]
 
     def value(name: str, own: str) -> str:
-        return written.get(("on" if name in _DAYS else name, own), own)
+        return written.get(("on" if name in DAY_FIELDS else name, own), own)
 
     return [
         replace(each, fields=tuple((name, value(name, own)) for name, own in each.fields))
@@ -59,23 +65,32 @@ def completed(statements: Sequence[Statement], note: str, names: tuple[str, ...]
 def doubts(statements: Sequence[Statement], note: str, places: Places) -> list[str]:
     """None is proof of a wrong reading: about one lesson's label in fifty has one."""
     invented = [f"{each} is not written" for each in _invented(statements, note.casefold())]
-    left_out = [*_left_out(statements, note.casefold()), *_zones_left_out(statements, note, places)]
+    return invented + omissions(statements, relevant_part(statements, note), places)
+
+
+def omissions(statements: Sequence[Statement], note: str, places: Places) -> list[str]:
+    unnamed = note
+    for place in _values(statements, *PLACE_FIELDS):  # the Sun Lounge has no weekday, nor 4F a temperature
+        unnamed = unnamed.replace(place, "there") if place != "all" else unnamed
+    left_out = [*_left_out(statements, unnamed.casefold()), *_zones_left_out(statements, note, places)]
     with suppress(UnclearError):
-        left_out += [each for each in _parts_left_out(statements, note) if each not in left_out]
-    return invented + [f"{each} is left out" for each in left_out]
+        left_out += _parts_left_out(statements, unnamed)
+    return [f"{each} is left out" for each in dict.fromkeys(left_out)]
 
 
 def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
     numbers = {int(each) for each in re.findall(r"\d{1,6}", note)}
-    days = " ".join(_values(statements, *_DAYS))
+    days = " ".join(_values(statements, *DAY_FIELDS))
     if not _SPELT.search(note):
         if _hours(statements) - {each % 12 for number in numbers for each in (number, number // 100)}:
             yield "an hour"
-        if set(map(int, _values(statements, "people"))) - numbers:
+        sums = {one + other for one in numbers for other in (0, 1, *numbers)}  # "15 pupils and their teacher"
+        if set(map(int, _values(statements, "people"))) - sums:
             yield "a head count"
     if any(each in days and each not in note for each in MONTHS):
         yield "a month"
-    if any(re.search(rf"\b{each}\b", days) and each[:2] not in note for each in WEEKDAYS):
+    named = days.replace("mon-fri", "") if re.search("week|work", note) else days
+    if any(re.search(rf"\b{each}\b", named) and each[:2] not in note for each in WEEKDAYS):
         yield "a weekday"
     wholes = numbers | {count for word, count in _PARTS.items() if word in note}
     wholes |= {count for count, word in enumerate(_COUNTS, 1) if word in note}
@@ -83,17 +98,27 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
     stated = [int(each[:-1]) for each in _values(statements, "left", "lost") if each != "some"]
     if any(not {each, 100 - each} & shares for each in stated):
         yield "a share"
-    if "all" in _values(statements, "in") and not re.search(f"{_WHOLE}|closed", note):
+    if "all" in _values(statements, "in") and not re.search(
+        f"{_WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note
+    ):
         yield "everywhere"
 
 
 def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
     if not (facts := [each for each in statements if each.kind in _TIMED_KINDS]):
         return
-    days = " ".join(_values(statements, *_DAYS))
+    days = " ".join(_values(statements, *DAY_FIELDS))
     if {int(one or other or 12) % 12 for one, other in _CLOCK.findall(note)} - _hours(statements):
         yield "an hour"
-    if not re.search(r"\d|today|morrow|-", days) and any(each not in days for each in _WEEKDAY.findall(note)):
+    covered = re.sub(
+        "week(?:day|end)",
+        "sat sun" if ("week" in days and "weekday" not in days) or re.search("exc|not|but", note) else "",
+        days,
+    )
+    covered += " mon fri" * bool(re.search(r"week(?!end)", days))
+    if not re.search(r"\d|today|morrow|-", days) and any(
+        each not in covered for each in _WEEKDAY.findall(note)
+    ):
         yield "a weekday"
     if any(each not in days for each in _MONTH.findall(note)):
         yield "a month"
@@ -122,7 +147,7 @@ def _parts_left_out(statements: Sequence[Statement], note: str) -> Iterator[str]
     """Of the temperatures, dates and days that the patterns find."""
     if not all(each.kind in _TIMED_KINDS for each in statements):
         return
-    text, days = NoteText(note), _values(statements, *_DAYS)
+    text, days = NoteText(note), _values(statements, *DAY_FIELDS)
     written = [each for figure in take_marked(text) for each in figure.values]
     stated = {float(each.rstrip("CF")) for each in _values(statements, *_TEMPERATURES)}
     if stated and not _values(statements, "within") and len(written) == 2 and set(written) - stated:
@@ -132,13 +157,16 @@ def _parts_left_out(statements: Sequence[Statement], note: str) -> Iterator[str]
         len(dates) > 1 and "thru" not in dict(dates) and not re.search(r"until|till|back|open|end", note)
     )
     exact = [day for _, day in dates if day[-1].isdigit()] + re.findall(r"\b\d\d?/\d\d?/\d{4}\b", note)
-    if set(exact) - set(days) or (is_list and _values(statements, "thru")):
+    if set(exact) - set(days) or (
+        is_list and _values(statements, "thru") and not re.search(rf"\0{TO}\0", text.left)
+    ):
         yield "a date"
     weekly = {day for name, day in take_days(text, least_weekly=8) if name == "every"}
     groups = [each for each in _values(statements, "every") if each != "day"]
     if (
         weekly
         and len(statements) == 1
+        and (statements[0].kind not in ("closed", "out") or not re.search(r"\b(?:not|except)\b", note))
         and weekly != {WEEKDAYS[n] for each in groups for n in parse_days(each)}
     ):
         yield "a weekday"

@@ -59,7 +59,7 @@ class Reading(NamedTuple):
     """What a note changes, and what must be asked before the rest of it can be acted on.
 
     It was read `by` the model, whose own `statements` these are, or by patterns. A `rank` above 1 says that
-    the checks passed over the model's likelier answers.
+    the checks passed over the model's likelier answers, and `is_repaired` that code mended a field.
     """
 
     changes: tuple[Change, ...] = ()
@@ -67,6 +67,7 @@ class Reading(NamedTuple):
     by: str = ""
     statements: tuple[str, ...] = ()
     rank: int = 1
+    is_repaired: bool = False
 
 
 def interpret(
@@ -75,14 +76,15 @@ def interpret(
     now: datetime,
     site_context: SiteContext,
     active: Mapping[int, Fact],
+    english: str | None = None,
 ) -> Reading:
-    """`active` has the earlier facts by number, the oldest first."""
+    """`active` has the earlier facts by number, the oldest first. `english` is a foreign note's gloss."""
     changes: list[Change] = []
     questions = []
     for statement in dict.fromkeys(statements):
         left = {n: each for n, each in active.items() if n not in {one.replaces for one in changes}}
         try:
-            changes += _Interpreter(statement, note, now, site_context, left).changes()
+            changes += _Interpreter(statement, note, english or note, now, site_context, left).changes()
         except UnclearError as error:
             questions.append(str(error))
         except OverflowError:
@@ -95,13 +97,14 @@ class _Interpreter:
         self,
         statement: Statement,
         note: str,
+        english: str,
         now: datetime,
         site_context: SiteContext,
         active: Mapping[int, Fact],
     ) -> None:
         calendar = Calendar(now, is_month_first=site_context.scale is FAHRENHEIT)
         self._statement = statement
-        self._note = note
+        self._note, self._english = note, english
         self._site_context = site_context
         self._calendar = calendar
         self._active = {n: each for n, each in active.items() if (each.span.end or datetime.max) > now}
@@ -111,7 +114,7 @@ class _Interpreter:
             case "none":
                 return []
             case "unclear":
-                raise UnclearError(what_is_missing(self._note, self._site_context.names))
+                raise UnclearError(what_is_missing(self._english, self._site_context.names))
             case "cancel":
                 return [Change(None, number) for number in self._earlier()]
             case "change":
@@ -167,7 +170,7 @@ class _Interpreter:
     def _changed(self, fact: Fact) -> Fact:
         statement, new = self._statement, replace(fact, zones=self._zones("move") or fact.zones)
         if statement.has(*TIME_FIELDS):
-            statement = with_nearest_am_pm(statement, self._note, fact.span)
+            statement = with_nearest_am_pm(statement, self._english, fact.span)
             new = replace(
                 new, span=self._calendar.changed(fact.span, statement, keeps_length=fact.kind == "use")
             )

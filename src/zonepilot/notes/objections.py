@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from zonepilot.notes.calendar import TIME_FIELDS
-from zonepilot.notes.spelling import foreign_words, unknown_words
+from zonepilot.notes.relevance import SENTENCE_END, own_part
+from zonepilot.notes.spelling import unknown_words
 from zonepilot.notes.statements import Statement
 from zonepilot.notes.temperatures import DOWN, OTHER_UNIT, UP, stated_bound, take_marked
 from zonepilot.notes.text import CLOSURE, NEGATION, NoteText
@@ -13,13 +14,14 @@ from zonepilot.notes.times import IRREGULAR
 from zonepilot.notes.zones import take_zones
 
 _NO_ORDER = "This reads as a question or a what-if, so nothing is changed. If it is wanted, can it be stated?"
+_WHICH_DAYS, _UNCLEAR = "On which days does it hold?", Statement("unclear")
 _BANDS, _COMPLAINTS = ("band", "allow"), ("cold", "warm")
 _FIGURES = ("min", "max", "at", "low", "high", "shows")
 # The words that state each kind of fact. A band or a sensor's error is stated by its figures.
 _STATED_BY = {
     "closed": CLOSURE,
     "use": r"\b(?:in use|used|using|occupied|booked|meeting|event|party|class|happening|going ahead)\b",
-    "out": r"\b(?:off|out|down|broken|failed|dead|faulty)\b",
+    "out": r"\b(?:off|out(?! of the)|down|broken|failed|faulty)\b|(?<!ly )\bdead\b",
     "shed": r"\b(?:event|shed|cut|reduce|alert)\b",
     "cold": r"\b(?:cold|chilly|freezing)\b",
     "warm": r"\b(?:hot|warm|stuffy|boiling)\b(?! enough)",
@@ -31,11 +33,11 @@ _SUPPOSING = (
     r"|(?:maybe|perhaps)(?! a | half| \d))\b"
 )
 _ASKING = (
-    r"^[^\w\0]*(?:(?:so|and|but|hi|hello|question)[^\w\0]+)?(?:(?:is|are|was|were|does|did|has"
-    r"|should|shall)(?:n't)? (?!be\b|not\b)"
+    r"^[^\w\0]*(?:(?:so|and|but|hi|hello|question)[^\w\0]+)?(?:(?:is|are|was|does|did|has"
+    r"|were(?! (?:clos|shut|all|off|out|\w+ing))|should|shall)(?:n't)? (?!be\b|not\b)"
     r"|(?:will|would) (?:the |it |we |there |\0)"
     r"|(?:do|have) (?:we|you|i)\b|(?:why|how|who|which|what)\b|(?:when|where) (?:is|are|will"
-    r"|does|do)\b)|[?吗]\W*$"
+    r"|does|do)\b)|\?\W*$"
 )
 _REQUEST = (
     r"\b(?:please|pls|any chance|possible|would you|will you|thanks)\b"
@@ -46,7 +48,7 @@ _NO_NEED = (
     r"|want it kept)\b|\bneed(?:n't| not)\b"
 )
 _CONDITION = (
-    r"\b(?:if|when|whenever|unless|while)\b(?! (?:possible|you|that|at all|poss))"
+    r"\b(?:if|when|whenever|unless|while)\b(?! (?:possible|you|that|at all|poss|i\b|not\b))"
     r"|\b(?:in|during|over|for) (?:the )?(?:winter|summer|spring|autumn|fall|term|holidays"
     r"|\w+ (?:season|hours))\b"
 )
@@ -59,29 +61,30 @@ _REPORT = (
     rf"(?: (?:now|still|currently|only|at|down to|up to|{UP}|{DOWN}))* $"
 )
 _LIMIT = (
-    rf"\b(?:{UP}|{DOWN}|outside|top|pass|excess|leave|as (?:high|low)|mind|harm|objection"
-    r"|exceptions)\b|[<>高低超]"
+    rf"\b(?:{UP}|{DOWN}|outside|top|pass|excess|leave|as (?:high|low)|mind|matter|harm|objection"
+    r"|reach\w*|hits?|drop|rise|exceptions)\b|[<>≤≥]"
 )
 _DIRECTIONS = ("above", "over", "below", "under", "minimum", "maximum", "least", "most", "exceed")
 _COMPARISONS = ("warmer", "hotter", "higher", "colder", "cooler", "lower")
-_SENTENCE_END = r"(?<=[.!?])(?<!\bmin\.)(?<!\bmax\.)(?<![ap]\.m\.)\s+"
 _CLAUSE_END = r"[,;:(]\s| - |\b(?:and|but|so|because|as(?! high| low)|since|or(?= s?he| it| they| we| the))\b"
 
 
-def objection(statements: Sequence[Statement], note: str, names: tuple[str, ...]) -> str | None:
-    """The question to ask in place of this reading, if any. It knows English and the patterns' Chinese."""
+def objection(
+    statements: Sequence[Statement], note: str, names: tuple[str, ...], is_gloss: bool = False
+) -> str | None:
+    """The question to ask in place of this reading, if any. The order of a gloss's words shows nothing."""
     facts = [each for each in statements if each.kind not in ("none", "unclear")]
-    if facts and foreign_words(note, names):
-        return what_is_missing(note, names)
-    text = NoteText(note)
-    take_zones(text, names)  # a name may have any word or number in it
-    return next((question for each in facts for question in _questions(each, text.left.casefold())), None)
+    for statement in facts:
+        text = NoteText(own_part(statement, statements, note))
+        take_zones(text, names)  # a name may have any word or number in it
+        for question in _questions(statement, text.left.casefold(), is_gloss):
+            if _UNCLEAR not in statements or not question.endswith(_WHICH_DAYS):  # else it is asked apart
+                return question
+    return None
 
 
 def what_is_missing(note: str, names: tuple[str, ...]) -> str:
     """The question for a note that gave no fact. It asks for nothing that the note has."""
-    if words := foreign_words(note, names):
-        return f"The reader does not know {', '.join(map(repr, words[:3]))}. Can it be put in plain English?"
     if re.search(_SUPPOSING, note, re.IGNORECASE):
         return _NO_ORDER
     if found := re.search(rf"{_CONDITION}|{IRREGULAR}", note, re.IGNORECASE):
@@ -93,19 +96,20 @@ def what_is_missing(note: str, names: tuple[str, ...]) -> str:
     return "What is wanted, and in which zone?"
 
 
-def _questions(statement: Statement, note: str) -> Iterator[str]:
+def _questions(statement: Statement, note: str, is_gloss: bool) -> Iterator[str]:
     figures = [value.strip("-CF") for name, value in statement.fields if name in _FIGURES]
     stating = "|".join(map(_number, figures)) or _STATED_BY.get(statement.kind, "$^")
-    sentences = re.split(_SENTENCE_END, note)
+    sentences = re.split(SENTENCE_END, note)
     own = [each for each in sentences if re.search(stating, each)]
-    if all(_is_inquiry(each, statement.kind) for each in own or sentences):
+    if all(_is_inquiry(each, statement.kind) and (not is_gloss or "?" in each) for each in own or sentences):
         yield _NO_ORDER
     if statement.kind in ("cancel", "change"):
         return
     clauses = [
         each for sentence in own for each in re.split(_CLAUSE_END, sentence) if re.search(stating, each)
     ]
-    if clauses and all(_is_denied(each, stating, statement) for each in clauses):
+    is_deniable = not statement.has("shows") and not (is_gloss and statement.kind in (*_BANDS, *_COMPLAINTS))
+    if clauses and is_deniable and all(_is_denied(each, stating, statement) for each in clauses):
         yield "It says what is not so, or not wanted. What is wanted instead?"
     if statement.kind not in _COMPLAINTS and (odd := re.search(IRREGULAR, note.upper(), re.IGNORECASE)):
         yield _conditional(odd[0].casefold())
@@ -116,14 +120,14 @@ def _questions(statement: Statement, note: str) -> Iterator[str]:
             )
             if is_open and not re.search(stating, found[0]) and (own or len(sentences) == 1):
                 yield _conditional(found[1])
-    if statement.kind in _BANDS:
+    if statement.kind in _BANDS and not is_gloss:
         yield from _band_questions(statement, note, figures)
     elif (people := statement.get("people")) and _is_always(people, r" ?(?:°|deg|[cf]\b)", note):
         yield f"Is {people} a head count or a temperature?"
 
 
 def _band_questions(statement: Statement, note: str, figures: list[str]) -> Iterator[str]:
-    is_marked = re.search(r"\d ?(?:°|deg|[cf]\b|度)|temp|heat|cool|warm|cold|hot", note)
+    is_marked = re.search(r"\d ?(?:°|deg|[cf]\b)|temp|heat|cool|warm|cold|hot", note)
     counts = re.search(
         r"\b(?:capacity|occupancy|seats|attendance|head ?count|(?:party|group|class) of \d)", note
     )
@@ -141,7 +145,17 @@ def _band_questions(statement: Statement, note: str, figures: list[str]) -> Iter
     for word in dict.fromkeys([*unknown_words(note), *before]):
         meant = get_close_matches(word, (*_DIRECTIONS, *_COMPARISONS), 1, 0.75)
         is_known, is_before = not unknown_words(word), word in before
-        if word.removesuffix("s") in (*_DIRECTIONS, *_COMPARISONS):
+        if word.removesuffix("s") in (
+            *_DIRECTIONS,
+            *_COMPARISONS,
+            "upto",
+            "must",
+            "cold",
+            "warm",
+            "hot",
+            "cool",
+            "lower",
+        ):
             continue
         if meant and (is_before or (word[0] == meant[0][0] and abs(len(word) - len(meant[0])) < 2)):
             yield f"Is {word!r} a typo for {meant[0]!r}? Can it be sent again?"
@@ -171,7 +185,7 @@ def _is_inquiry(sentence: str, kind: str) -> bool:
 def _is_denied(clause: str, stating: str, statement: Statement) -> bool:
     """`Not above 24` is a limit, where `not at 24` and `need not be above 24` are none."""
     if statement.kind not in _BANDS:
-        return bool(
+        return not re.search("nobody|no one", clause) and bool(
             re.search(rf"(?:{NEGATION})(?! one| heat| cool)(?:\W+\w+){{0,3}}?\W+(?:{stating})", clause)
         )
     is_lifted = re.search(rf"{_NO_NEED}|(?:not|n'?t|never|stop) (?:keep|hold|maintain)", clause)
@@ -188,4 +202,4 @@ def _number(figure: str) -> str:
 
 
 def _conditional(words: str) -> str:
-    return f"{words!r} is a condition or a time that cannot be put on a calendar. On which days does it hold?"
+    return f"{words!r} is a condition or a time that cannot be put on a calendar. {_WHICH_DAYS}"

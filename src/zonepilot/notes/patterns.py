@@ -52,7 +52,7 @@ _OF_WARMTH = (
 # What may stand straight before a temperature that is to be held.
 _HOLD = (
     r"(?:\b(?:at|to|be|stay|remain|keep|hold|maintain|set ?point|temp\w*|of|need|needs|wants?"
-    r"|it)|[\x00:=]|[\u4e00-\u9fff])\W*$"
+    r"|it)|[\x00:=])\W*$"
 )
 # A note that has no other words than these, its zones, its figures and its times is understood whole.
 _PLAIN = (
@@ -150,7 +150,7 @@ def _statement(text: NoteText, site_context: SiteContext, only_whole: bool) -> t
     if other := text.find(_OTHER_KIND) or (None if figures else text.find(_NO_EVENT)):
         raise UnclearError(f"it has {other[0]!r}, and the patterns know only bands, events and closures")
     before = text.left[: figures[-1].at] if figures else ""
-    comparisons = len(re.findall(rf"\b(?:{UP}|{DOWN})\b|[高低]于|超过", before, re.IGNORECASE))
+    comparisons = len(re.findall(rf"\b(?:{UP}|{DOWN})\b", before, re.IGNORECASE))
     negations = [each.start() for each in re.finditer(rf"(?!no one)(?:{NEGATION})", text.left, re.IGNORECASE)]
     if len(negations) > comparisons or any(each >= len(before) for each in negations):
         raise UnclearError("it says what is not so. What is wanted instead?")

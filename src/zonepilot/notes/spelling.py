@@ -1,4 +1,4 @@
-"""Shorthand and typos, written out before a note is read, and whether its words are English."""
+"""Shorthand and typos, written out before a note is read."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,7 +7,6 @@ from importlib.resources import files
 
 from zonepilot.core.periods import DAY_NAMES
 from zonepilot.notes.text import TO, NoteText
-from zonepilot.notes.zones import take_zones
 
 # The English words that stand in two or more of the shipped reader's lessons.
 _KNOWN = frozenset((files("zonepilot.notes") / "words.txt").read_text(encoding="utf-8").split())
@@ -50,14 +49,6 @@ def spelt_out(note: str, names: Sequence[str]) -> str:
 
 def unknown_words(text: str) -> list[str]:
     return [each for each in _words(text) if each not in _KNOWN]
-
-
-def foreign_words(note: str, names: tuple[str, ...]) -> list[str]:
-    """Its unknown words, if they are most of those that are not the site's names, or else none."""
-    text = NoteText(note)
-    take_zones(text, names)
-    words, unknown = _words(text.left), unknown_words(text.left)
-    return unknown if 2 * len(unknown) > len(words) - (len(unknown) > 1) else []
 
 
 def _words(text: str) -> list[str]:

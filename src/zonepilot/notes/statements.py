@@ -13,7 +13,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from zonepilot.core.text import as_quotation
-from zonepilot.llm.chat import ChatReply, ChatRequest, JsonSchema, Message
+from zonepilot.llm.chat import ChatReply, JsonSchema, Message
+from zonepilot.llm.note_request import NoteRequest, PreparedNote
 from zonepilot.llm.reasoning import BadReplyError, answer_text
 
 FACT_KINDS = ("band", "allow", "use", "closed", "out", "sensor", "shed", "cold", "warm")
@@ -22,6 +23,7 @@ KINDS = (*FACT_KINDS, "change", "cancel", "unclear", "none")
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MOST_STATEMENTS = 8
+PLACE_FIELDS, DAY_FIELDS = ("in", "not", "move"), ("was", "on", "since", "thru", "until", "every")
 SHIFTS = ("later", "sooner", "longer")
 JOINT = " | "
 
@@ -35,7 +37,7 @@ _TIME = f"{_NUMBER}(?::[0-9]{{2}})?[ap]m|{_NUMBER}:[0-9]{{2}}"
 _DEGREES, _PLACE = r"-?[0-9]{1,3}(?:\.[0-9]{1,2})?[CF]?", '[^;|"\\\\]{1,60}'
 FIELDS = {
     "of": "|".join(FACT_KINDS),
-    **dict.fromkeys(("in", "not", "move"), _PLACE),
+    **dict.fromkeys(PLACE_FIELDS, _PLACE),
     **dict.fromkeys(("was", "on", "since", "thru", "until"), _DAY),
     "what": "heating|cooling|both",
     "left": "[0-9]{1,3}%|some",
@@ -121,14 +123,15 @@ def reply_message(statements: list[str]) -> Message:
     return Message(role="assistant", content=json.dumps({"facts": statements}, ensure_ascii=False))
 
 
-def request_for(note: str, names: tuple[str, ...], timeout_s: float) -> ChatRequest:
+def request_for(note: str, prepared: PreparedNote, names: tuple[str, ...], timeout_s: float) -> NoteRequest:
     """`names` are the site's zones and aliases."""
     listed = (
         f"\n\nThis site's places: {', '.join(map(as_quotation, names))}" if len(names) <= _MOST_LISTED else ""
     )
     examples = [each for text, facts in _EXAMPLES for each in (note_message(text), reply_message(facts))]
     opening = (Message(role="system", content=INSTRUCTIONS + listed), *examples)
-    return ChatRequest(
+    return NoteRequest(
+        prepared=prepared,
         messages=(*opening, note_message(note)),
         shape=JsonSchema(name="facts", schema=SCHEMA),
         timeout_s=timeout_s,

@@ -22,18 +22,18 @@ UP = r"above|over|warmer|hotter|higher|more|greater|exceeds?|beyond|past"
 DOWN = r"below|under(?! no)|beneath|colder|cooler|lower|less"
 _BEFORE = re.compile(
     r"(?P<minimum>\b(?:min|minimum|at least|lowest|lower limit|floor|heat(?:ing)? (?:to|setpoint)|down to)\b"
-    r"|≥|>|至少|最低)"
+    r"|≥|>)"
     r"|(?P<maximum>\b(?:max|maximum|at most|highest|upper limit|ceiling|cap|cool(?:ing)? (?:to|setpoint)"
-    r"|up to)\b|≤|<|最多|最高)"
-    rf"|(?P<up>\b(?:{UP})\b|高于|超过)|(?P<down>\b(?:{DOWN})\b|低于)",
+    r"|up to)\b|≤|<)"
+    rf"|(?P<up>\b(?:{UP})\b)|(?P<down>\b(?:{DOWN})\b)",
     re.IGNORECASE,
 )
 _LAST = r"(?!\W*\d\d\b(?![:.]))"  # and so not about a figure that follows
 _AFTER = re.compile(
     rf"\s*(?:(?P<minimum>min(?:imum)?\b{_LAST}|at (?:the )?(?:very )?least|(?:or|and) (?:{UP})\b{_LAST}"
-    r"|is (?:too cold|the (?:lowest|min))|以上)"
+    r"|is (?:too cold|the (?:lowest|min)))"
     rf"|(?P<maximum>max(?:imum)?\b{_LAST}|at (?:the )?(?:very )?most|(?:or|and) (?:{DOWN})\b{_LAST}"
-    r"|is (?:too (?:hot|warm)|the (?:highest|max))|以下)|(?P<exact>exactly))",
+    r"|is (?:too (?:hot|warm)|the (?:highest|max)))|(?P<exact>exactly))",
     re.IGNORECASE,
 )
 

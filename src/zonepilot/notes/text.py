@@ -13,6 +13,7 @@ NEGATION = (
     r"\b(?:no|not|never|nothing|nowhere|forbidden|cannot|neither|nor|avoid|stop|prevent|(?:do|does|is|are|wo|ca|must|should|need)nt)\b"
     r"|n't\b|不|没|别"
 )
+HAN = "[\u3400-\u9fff]"
 _TAKEN = "\x00"
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | {"\u2019": "'"})
 

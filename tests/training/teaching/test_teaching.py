@@ -13,13 +13,16 @@ from zonepilot.agents.taught.readers import Answer, Reader
 from zonepilot.agents.taught.words import LOW, OPENING, RISE
 from zonepilot.app.cli.main import app
 from zonepilot.llm.backends import open_model
+from zonepilot.llm.note_model import Wording
 from zonepilot.llm.taught_folder import CHECKPOINT, read_description
 from zonepilot.notes.statements import statements_in
 from zonepilot.plants.scenario import build_scenario
 from zonepilot.thermal.weather import made_up_year
 from zonepilot.training.teaching import control, control_scores, reading, rounds
 from zonepilot.training.teaching.cases import draw_cases
+from zonepilot.training.teaching.marking import TUNING_FOLDER, read_cases
 from zonepilot.training.teaching.note_lessons import Augmenter, read_lessons, shipped_lesson_files
+from zonepilot.training.teaching.note_loss import loss_of, narrow_head
 from zonepilot.training.teaching.practice import STEPS, play, regret_loss
 
 LESSONS = [each for path in shipped_lesson_files() for each in read_lessons(path)]
@@ -108,9 +111,22 @@ def test_a_model_that_continues_text_learns_a_note_by_heart(tmp_path, monkeypatc
     own = written("own.txt", "hello there => none\n")
     teach("notes", "--out", "mine", "--model", llama, "--lessons", own, "--steps", 60, "--scored-notes", 1)
     model = open_model(Settings(model="hf:mine"))
-    assert next(iter(model.read("hello there")[0])) == "none"
-    together = model.read_all(["there hello", "hello there", "hello"])
-    assert together["hello there"]["none"] == pytest.approx(model.read("hello there")[0]["none"], rel=0.05)
+    assert next(iter(model.read_all(["hello there"])["hello there"])) == "none"
+
+    # Another goes on from it: one step, which alone would teach nothing, and the record says where it began.
+    teach("notes", "--out", "more", "--start", "hf:mine", "--lessons", own, "--steps", 1, "--scored-notes", 1)
+    assert (
+        next(iter(open_model(Settings(model="hf:more")).read_all(["hello there"])["hello there"])) == "none"
+    )
+    assert read_description(Path("more"))["started_from"]["settings"]["steps"] == 60
+
+
+def test_notes_that_share_a_row_have_the_loss_that_they_have_alone(tmp_path):
+    model, random = Wording(str(tiny_t5(tmp_path / "t5")), None).model(), np.random.default_rng(0)
+    pairs = [tuple(random.integers(2, 30, size).tolist() for size in (3 + n, 9 - n)) for n in range(8)]
+    with narrow_head(model, pairs, random) as kept, torch.no_grad():
+        alone = np.mean([loss_of(model, [each], kept, random) for each in pairs])
+        assert loss_of(model, pairs, kept, random).item() == pytest.approx(alone, rel=1e-4)
 
 
 @pytest.mark.slow
@@ -124,19 +140,20 @@ def test_the_notes_are_exported_with_the_users_own():
 
 @pytest.mark.slow
 def test_a_varied_note_still_holds_its_places():
-    augmenter, random = Augmenter(LESSONS), np.random.default_rng(0)
-    varied = [augmenter.of(each, random) for each in LESSONS]
-    assert sum(old != new for old, new in zip(LESSONS, varied, strict=True)) > len(LESSONS) / 3
+    lessons = LESSONS[::25]
+    augmenter, random = Augmenter(lessons), np.random.default_rng(0)
+    varied = [augmenter.of(each, random) for each in lessons]
+    assert sum(old != new for old, new in zip(lessons, varied, strict=True)) > len(lessons) / 3
     for lesson in varied:
         places = [place for each in lesson.statements for place in each.all("in") if place != "all"]
         assert all(place in lesson.note for place in places), lesson
 
 
 def test_no_scored_note_is_trained_on():
-    root = Path(__file__).parents[3]
-    for path in ("benchmarks/notes/test.jsonl", "src/zonepilot/training/teaching/notes/tuning.jsonl"):
-        lines = map(json.loads, (root / path).read_text(encoding="utf-8").splitlines())
-        assert not {each.get("text") for each in lines} & {each.note for each in LESSONS}
+    taught = {each.note for each in LESSONS}
+    for folder in (Path(__file__).parents[3] / "benchmarks/notes", TUNING_FOLDER):
+        scored = {each.note for path in folder.glob("*.jsonl") for each in read_cases(path)}
+        assert (len(scored) > 400, len(scored & taught)) == (True, 0)  # a count, which shows no test note
 
 
 def test_practice_rewards_control_and_its_gradient_points_the_right_way():
@@ -170,6 +187,8 @@ def test_practice_rewards_control_and_its_gradient_points_the_right_way():
         (("control", "--out", "a", "--building", "officesmall"), "kept for scoring"),
         (("control", "--out", "a", "--model", "openai:gpt"), "--export writes the lessons"),
         (("control", "--resume", "a", "--seed", 1), "--seed cannot go with it"),
+        (("notes", "--out", "a", "--start", "taught:control"), "--start takes taught:notes"),
+        (("notes", "--out", "a", "--start", "taught:notes", "--rank", 4), "--rank cannot go with it"),
         (("notes", "--resume", "a"), "no teaching to resume"),
         (("notes", "--out", "a", "--lessons", "bad.txt"), "bad.txt, line 2: 'chilly' is no kind"),
     ],

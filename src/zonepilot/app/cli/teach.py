@@ -87,6 +87,10 @@ def notes_command(
     model: Annotated[
         str | None, option("hf:NAME", "The model to teach. Default: hf:google/flan-t5-base.")
     ] = None,
+    start: Annotated[
+        str | None,
+        option("SPEC", "Go on from taught:notes or hf:DIR, mostly on --lessons. Default: a new adapter."),
+    ] = None,
     export: Export = None,
     lessons: Annotated[
         list[Path] | None,

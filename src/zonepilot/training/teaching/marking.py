@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +22,7 @@ from zonepilot.core.units import CELSIUS, FAHRENHEIT, SCALES
 from zonepilot.notes.interpreting import Reading, SiteContext
 from zonepilot.thermal.calendar import step_times
 
+TUNING_FOLDER = Path(str(files("zonepilot.training.teaching") / "notes/tuning"))
 Mark = Literal["right", "wrong", "declined"]
 Label = dict[str, Any]
 _GRID_STEPS, _GRID_S = 400 * 96, 900  # times are compared for 400 days
@@ -36,6 +38,7 @@ class Case(NamedTuple):
     site_context: SiteContext
     active: dict[int, Fact]
     labels: list[Label]
+    tags: Sequence[str] = ()
 
 
 def read_cases(path: Path) -> Iterator[Case]:
@@ -51,7 +54,9 @@ def read_cases(path: Path) -> Iterator[Case]:
             for label in each["facts"]
         ]
         now = datetime.fromisoformat(line["at"])
-        yield Case(line["text"], now, site_context, dict(enumerate(earlier, 1)), line["facts"])
+        yield Case(
+            line["text"], now, site_context, dict(enumerate(earlier, 1)), line["facts"], line.get("tags", ())
+        )
 
 
 def fact_of(label: Label, now: datetime, zones: tuple[str, ...], is_widest: bool = True) -> Fact:

@@ -13,15 +13,28 @@ import numpy as np
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_text
 from zonepilot.core.periods import DAY_NAMES
-from zonepilot.notes.statements import FACT_KINDS, JOINT, MONTHS, WEEKDAYS, Statement, parse_statement
+from zonepilot.llm.note_request import ENGLISH
+from zonepilot.notes.languages import GLOSSED, language_of
+from zonepilot.notes.prepared import PreparedNote
+from zonepilot.notes.statements import (
+    DAY_FIELDS,
+    FACT_KINDS,
+    JOINT,
+    MONTHS,
+    PLACE_FIELDS,
+    WEEKDAYS,
+    Statement,
+    parse_statement,
+)
+from zonepilot.notes.times import parse_clock
 
 NOTES_FOLDER = Path(str(files("zonepilot.training.teaching") / "notes"))
 _ARROW = re.compile(r"\s=>\s")
-_PLACE_FIELDS, _DAY_FIELDS = ("in", "not", "move"), ("was", "on", "since", "thru", "until", "every")
 _COUNTED_FIELDS = ("people", "min", "max", "at", "shows", "really")
 _CLOCK_FIELDS = ("from", "to")
 _SHORT_DAYS = ("Mon", "Tues", "Weds", "Thurs", "Fri", "Sat", "Sun")
-_SHORT = 70  # characters, of a note that may be joined to another
+_KNOWN_NAMES = 0.7
+_SHORT = 90  # characters, of a note that may be joined to another
 
 
 class Lesson(NamedTuple):
@@ -31,6 +44,10 @@ class Lesson(NamedTuple):
     @property
     def answer(self) -> str:
         return JOINT.join(map(str, self.statements))
+
+    @property
+    def language(self) -> str:
+        return language_of(self.note, _values(self, PLACE_FIELDS))
 
 
 def shipped_lesson_files() -> list[Path]:
@@ -55,9 +72,37 @@ def read_lessons(path: Path) -> list[Lesson]:
     return lessons
 
 
+def as_prepared(lesson: Lesson, language: str, random: np.random.Generator) -> Lesson:
+    """As the reader will meet it. A site knows most places by the name that a note gives, but not all."""
+    places = [each for each in _values(lesson, PLACE_FIELDS) if each != "all"]
+    prepared = PreparedNote(lesson.note, places, language)
+    text, changes = prepared.text, {each: prepared.worded(each) for each in places}
+    for stand_in, place in prepared.stand_ins.items():
+        if random.random() < _KNOWN_NAMES or not changes[place]:
+            changes[place] = stand_in
+        text = text.replace(stand_in, changes[place])
+    lesson = _relabelled(lesson, text, PLACE_FIELDS, changes)
+    return lesson if language == ENGLISH else _with_times_as_written(lesson)
+
+
+def _with_times_as_written(lesson: Lesson) -> Lesson:
+    """One form of a time for each wording, so that the model need not guess a labeller's habit."""
+
+    def written(clock: str) -> str:
+        hour, minute = divmod(parse_clock(clock) or 0, 60)
+        if hour > 12 and re.search(rf"(?<!\d){hour}(?!\d)", lesson.note):
+            return f"{hour}:{minute:02}"
+        return f"{hour % 12 or 12}{f':{minute:02}' if minute else ''}{'am' if hour < 12 else 'pm'}"
+
+    clocks = {each: written(each) for each in _values(lesson, _CLOCK_FIELDS)}
+    return _relabelled(lesson, lesson.note, _CLOCK_FIELDS, clocks)
+
+
 class Augmenter:
+    """Its English `lessons` lend their places and their short notes to others."""
+
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        places = {place for each in lessons for place in _values(each, _PLACE_FIELDS) if place != "all"}
+        places = {place for each in lessons for place in _values(each, PLACE_FIELDS) if place != "all"}
         self._places = sorted(each for each in places if each.isascii())
         standing_alone = (*FACT_KINDS, "none")
         self._short = [
@@ -68,18 +113,23 @@ class Augmenter:
         self._joinable = {each.note for each in self._short}
 
     def of(self, lesson: Lesson, random: np.random.Generator) -> Lesson:
-        if lesson.note in self._joinable and random.random() < 0.15:
+        """A variation, prepared for the model."""
+        if (language := lesson.language) in GLOSSED:
+            lesson = _other_figures(as_prepared(lesson, language, random), random)
+            return _other_months(_other_days(lesson, random), random)
+        if lesson.note in self._joinable and random.random() < 0.3:
             lesson = _joined(lesson, self._short[random.integers(len(self._short))])
         lesson = _other_figures(lesson, random)
-        for place in _values(lesson, _PLACE_FIELDS):
+        for place in _values(lesson, PLACE_FIELDS):
             if place != "all" and place.isascii() and random.random() < 0.5:
                 lesson = _swapped(
-                    lesson, _PLACE_FIELDS, place, self._places[random.integers(len(self._places))]
+                    lesson, PLACE_FIELDS, place, self._places[random.integers(len(self._places))]
                 )
         for vary in (_other_days, _other_months, _other_minutes):
             lesson = vary(lesson, random)
         case = random.choice(3, p=(0.87, 0.1, 0.03))
-        return _in_case(lesson, (str, str.lower, str.upper)[case])
+        lesson = _with_slips(lesson, random) if random.random() < 0.15 else lesson
+        return as_prepared(_in_case(lesson, (str, str.lower, str.upper)[case]), ENGLISH, random)
 
 
 def _values(lesson: Lesson, names: tuple[str, ...]) -> list[str]:
@@ -100,14 +150,14 @@ def _relabelled(lesson: Lesson, note: str, names: tuple[str, ...], changes: dict
 def _swapped(lesson: Lesson, names: tuple[str, ...], old: str, new: str) -> Lesson:
     """Only where the old words stand once, and alone."""
     pattern = rf"(?<![\w.:/]){re.escape(old)}(?![\w:/]|\.\d)"
-    is_part = any(old in each and old != each for each in _values(lesson, _PLACE_FIELDS))
+    is_part = any(old in each and old != each for each in _values(lesson, PLACE_FIELDS))
     if is_part or lesson.note.casefold().count(old.casefold()) != 1 or not re.search(pattern, lesson.note):
         return lesson
     return _relabelled(lesson, lesson.note.replace(old, new), names, {old: new})
 
 
 def _other_days(lesson: Lesson, random: np.random.Generator) -> Lesson:
-    days, note = _values(lesson, _DAY_FIELDS), lesson.note
+    days, note = _values(lesson, DAY_FIELDS), lesson.note
     spelt = dict(zip(WEEKDAYS, DAY_NAMES, strict=True))
     if not days or "week" in note.casefold() or not all(day in spelt and spelt[day] in note for day in days):
         return lesson
@@ -116,11 +166,11 @@ def _other_days(lesson: Lesson, random: np.random.Generator) -> Lesson:
     if random.random() < 0.15 and not re.search("days", note):
         spelt = dict(zip(WEEKDAYS, _SHORT_DAYS, strict=True))
     note = re.sub("|".join(DAY_NAMES), lambda match: spelt[later[match[0][:3].lower()]], note)
-    return _relabelled(lesson, note, _DAY_FIELDS, later)
+    return _relabelled(lesson, note, DAY_FIELDS, later)
 
 
 def _other_months(lesson: Lesson, random: np.random.Generator) -> Lesson:
-    days = [each for each in _values(lesson, _DAY_FIELDS) if each[:3] in MONTHS]
+    days = [each for each in _values(lesson, DAY_FIELDS) if each[:3] in MONTHS]
     names = dict(zip(MONTHS, calendar.month_name[1:], strict=True))
     if not days or not all(names[each[:3]] in lesson.note for each in days):
         return lesson
@@ -133,7 +183,7 @@ def _other_months(lesson: Lesson, random: np.random.Generator) -> Lesson:
         return "Sept" if name == "Sep" else name
 
     note = re.sub(rf"\b(?:{'|'.join(names[each[:3]] for each in days)})\b", renamed, lesson.note)
-    return _relabelled(lesson, note, _DAY_FIELDS, {each: later[each[:3]] + each[3:] for each in days})
+    return _relabelled(lesson, note, DAY_FIELDS, {each: later[each[:3]] + each[3:] for each in days})
 
 
 def _other_minutes(lesson: Lesson, random: np.random.Generator) -> Lesson:
@@ -163,9 +213,22 @@ def _other_figures(lesson: Lesson, random: np.random.Generator) -> Lesson:
     return _relabelled(lesson, note, _COUNTED_FIELDS, changes)
 
 
+def _with_slips(lesson: Lesson, random: np.random.Generator) -> Lesson:
+    """Some long words lose a letter, or have two swapped. Places stay, since the label copies them."""
+    places = " ".join(_values(lesson, PLACE_FIELDS))
+
+    def slipped(match: re.Match[str]) -> str:
+        word, at = match[0], int(random.integers(2, len(match[0]) - 1))
+        if word in places or random.random() > 0.25:
+            return word
+        return word[:at] + word[at + 1] + word[at] * int(random.integers(2)) + word[at + 2 :]
+
+    return lesson._replace(note=re.sub(r"\b[a-z]{6,}\b", slipped, lesson.note))
+
+
 def _in_case(lesson: Lesson, change: Callable[[str], str]) -> Lesson:
-    changes = {each: change(each) for each in _values(lesson, _PLACE_FIELDS) if each != "all"}
-    return _relabelled(lesson, change(lesson.note), _PLACE_FIELDS, changes)
+    changes = {each: change(each) for each in _values(lesson, PLACE_FIELDS) if each != "all"}
+    return _relabelled(lesson, change(lesson.note), PLACE_FIELDS, changes)
 
 
 def _joined(first: Lesson, second: Lesson) -> Lesson:

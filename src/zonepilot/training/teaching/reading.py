@@ -1,49 +1,55 @@
 """`zonepilot teach notes`: fine-tunes a small model on labelled notes, and sets its confidence threshold."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
+from peft import set_peft_model_state_dict
 from peft.helpers import disable_input_dtype_casting
-from torch import Tensor, nn
+from safetensors.torch import load_file
+from torch import Tensor
 
 from zonepilot.core.fingerprint import fingerprint
 from zonepilot.llm.chat import Message
 from zonepilot.llm.note_model import NoteModel, Wording
+from zonepilot.llm.note_request import ENGLISH
 from zonepilot.llm.settings import ChatSettings
-from zonepilot.llm.taught_folder import NOTES, read_description
-from zonepilot.llm.weights import best_dtype
+from zonepilot.llm.taught_folder import ADAPTER_WEIGHTS, NOTES, folder_of, read_description
+from zonepilot.llm.weights import best_dtype, version_of
 from zonepilot.notes.interpreting import Reading
+from zonepilot.notes.languages import GLOSSED, READ
 from zonepilot.notes.reader import Reader
-from zonepilot.notes.spelling import spelt_out
 from zonepilot.notes.statements import INSTRUCTIONS, note_message, reply_message
+from zonepilot.notes.weighing import Weigher
 from zonepilot.training.teaching.fine_tuning import (
     adapter_weights,
     export_chats,
     save_adapter,
     with_new_adapter,
 )
-from zonepilot.training.teaching.marking import mark, read_cases
+from zonepilot.training.teaching.marking import TUNING_FOLDER, Mark, mark, read_cases
 from zonepilot.training.teaching.note_lessons import (
-    NOTES_FOLDER,
     Augmenter,
     Lesson,
     read_lessons,
     shipped_lesson_files,
 )
+from zonepilot.training.teaching.note_loss import Pair, loss_of, narrow_head
 from zonepilot.training.teaching.rounds import Stage, optimisers, train_stage
 from zonepilot.training.teaching.settings import NotesTeaching
 
-_BATCH, _ROUND_STEPS = 16, 32  # a round's notes are sorted by length, so that a batch needs little padding
+_BATCH, _ROUND_STEPS = 16, 32
 _RATE = 5e-3
-_UNLABELLED = -100
+_OWN_TO_REVISED = 3
 _log = logging.getLogger(__name__)
-_MOST_WRONG = 0.025
+_MOST_WRONG, _MOST_WRONG_GLOSSED = 0.015, 0.03  # shares of the tuning notes
+_LOWEST_THRESHOLD = 0.5
 
 
 class NotesTask:
@@ -51,41 +57,43 @@ class NotesTask:
 
     def __init__(self, settings: NotesTeaching) -> None:
         self._settings = settings
-        self._lessons = [
-            each for path in (*shipped_lesson_files(), *settings.lessons) for each in read_lessons(path)
-        ]
+        self._own = [each for path in settings.lessons for each in read_lessons(path)]
+        shipped = [each for path in shipped_lesson_files() for each in read_lessons(path)]
+        self._lessons = list(dict.fromkeys([*shipped, *self._own]))
         self.data = fingerprint([(each.note, each.answer) for each in self._lessons])
 
     def teach(self, folder: Path, device: Any, export: Path | None) -> dict[str, Any]:
         settings = self._settings
         if export:
             self.export(export)
-        wording = Wording(settings.base, None)
-        unknown = wording.tokenizer.unk_token_id if wording.has_encoder else None
-        lessons = [each for each in self._lessons if unknown not in wording.answer(each.answer)]
+        wording, start = Wording(settings.base, None), folder_of(settings.start or "")
         torch.manual_seed(settings.seed)
         dtype = getattr(torch, best_dtype(device))
         base = wording.model(attn_implementation="eager").to(dtype)  # the quicker, for texts so short
-        model, augmenter = with_new_adapter(base, settings.rank).eval().to(device), Augmenter(lessons)
-        order = cache(
-            lambda epoch: np.random.default_rng([settings.seed, epoch, 1]).permutation(len(lessons))
-        )
+        model, learnt = with_new_adapter(base, settings.rank).eval().to(device), {}
+        if start:
+            set_peft_model_state_dict(model, load_file(start / ADAPTER_WEIGHTS))
+            described = read_description(start)
+            learnt["started_from"] = {"version": version_of(str(start))} | {
+                key: described[key]
+                for key in ("settings", "data", "notes", "started_from")
+                if key in described
+            }
+        pairs_of = self._pairs(wording)
 
         def losses(steps: range, random: np.random.Generator) -> Iterator[Tensor]:
-            turns = (divmod(each, len(lessons)) for each in range(steps.start * _BATCH, steps.stop * _BATCH))
-            varied = (augmenter.of(lessons[order(epoch)[place]], random) for epoch, place in turns)
-            pairs = [(wording.prompt(each.note), wording.answer(each.answer)) for each in varied]
-            pairs.sort(key=lambda pair: (len(pair[1]) // 5, len(pair[0])))
-            for batch in random.permutation(len(steps)) * _BATCH:
-                halved = torch.autocast(device.type, torch.bfloat16, enabled=dtype is torch.bfloat16)
-                with halved, disable_input_dtype_casting(model):
-                    loss = _loss(model, wording, pairs[batch : batch + _BATCH])
-                yield loss
+            pairs = pairs_of(range(steps.start * _BATCH, steps.stop * _BATCH), random)
+            with narrow_head(model, pairs, random) as kept:
+                for at in range(0, len(pairs), _BATCH):
+                    halved = torch.autocast(device.type, torch.bfloat16, enabled=dtype is torch.bfloat16)
+                    with halved, disable_input_dtype_casting(model):
+                        loss = loss_of(model, pairs[at : at + _BATCH], kept, random)
+                    yield loss
 
         stage = Stage(
             name="Reader",
             learner=model,
-            optimisers=optimisers(adapter_weights(model), _RATE, []),
+            optimisers=optimisers(adapter_weights(model), _RATE / 2 if start else _RATE, []),
             losses=losses,
             steps=settings.steps,
             round_steps=_ROUND_STEPS,
@@ -94,7 +102,27 @@ class NotesTask:
         )
         train_stage(stage, folder, settings.seed)
         save_adapter(model, folder)
-        return {"notes": len(lessons), "least_sure": 0.0}
+        return learnt | {"notes": len(self._lessons), "languages": dict.fromkeys(READ, 0.0)}
+
+    def _pairs(self, wording: Wording) -> Callable[[range, np.random.Generator], list[Pair]]:
+        """The tokens of each turn's lesson. After a start, most turns go to the user's own lessons."""
+        seed, own = self._settings.seed, set(self._own)
+        others = [each for each in self._lessons if each not in own]
+        pools = [self._lessons]
+        if self._settings.start and own and others:
+            pools = [*[self._own] * _OWN_TO_REVISED, others]
+        augmenter = Augmenter([each for each in self._lessons if each.language == ENGLISH])
+        order = cache(lambda size, epoch: np.random.default_rng([seed, epoch, 1]).permutation(size))
+
+        def pair(turn: int, random: np.random.Generator) -> Pair:
+            cycle, slot = divmod(turn, len(pools))
+            pool = pools[slot]
+            drawn = cycle * _OWN_TO_REVISED + slot if pool is self._own else cycle
+            epoch, place = divmod(drawn, len(pool))
+            lesson = augmenter.of(pool[order(len(pool), epoch)[place]], random)
+            return wording.prompt(lesson.note), wording.answer(lesson.answer)
+
+        return lambda turns, random: [pair(each, random) for each in turns]
 
     def export(self, path: Path) -> None:
         _log.info("Wrote %s lessons to %s", f"{export_chats(map(_chat, self._lessons), path):,}", path)
@@ -108,38 +136,38 @@ def _chat(lesson: Lesson) -> tuple[Message, ...]:
     return system, note_message(lesson.note), reply_message(list(map(str, lesson.statements)))
 
 
-def _loss(model: Any, wording: Wording, pairs: list[tuple[list[int], list[int]]]) -> Tensor:
-    def padded(rows: Any, filler: int) -> Tensor:
-        return nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, filler).to(model.device)
-
-    prompts, answers = zip(*pairs, strict=True)
-    if wording.has_encoder:
-        labels = padded(answers, _UNLABELLED)
-        given = {"decoder_input_ids": model.prepare_decoder_input_ids_from_labels(labels)}
-        given["attention_mask"] = padded([[1] * len(each) for each in prompts], 0)
-        logits = model(input_ids=padded(prompts, 0), use_cache=False, **given).logits
-    else:
-        labels = padded([[_UNLABELLED] * (len(prompt) - 1) + answer for prompt, answer in pairs], _UNLABELLED)
-        logits = model(
-            input_ids=padded([prompt + answer[:-1] for prompt, answer in pairs], 0), use_cache=False
-        ).logits
-    return nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum") / len(pairs)
-
-
 def calibrate(folder: Path, count: int | None) -> dict[str, Any]:
-    """The lowest confidence at which few enough tuning notes are misread. Below it, the reader asks."""
-    cases = list(read_cases(NOTES_FOLDER / "tuning.jsonl"))[:count]
+    """For each language, the confidence below which the reader asks, and the marks that result."""
+    cases = [each for path in sorted(TUNING_FOLDER.glob("*.jsonl")) for each in read_cases(path)][:count]
     _log.info("Scoring the adapter on %s tuning notes.", len(cases))
-    model, marked = NoteModel(str(folder), folder, read_description(folder), ChatSettings()), []
-    notes = [spelt_out(each.note, each.site_context.names) for each in cases]
-    candidates = model.read_all(notes)
+    model = NoteModel(str(folder), folder, read_description(folder), ChatSettings())
+    notes = [Reader(each.site_context, model).prepared(each.note) for each in cases]
+    candidates, marked = model.read_all([each.text for each in notes]), defaultdict[str, list[_Marked]](list)
     for case, note in zip(cases, notes, strict=True):
-        chances = candidates[note]
-        reading, confidence = Reader(case.site_context, model).best_of(
-            chances, case.note, case.now, case.active
+        best = Weigher(note, case.now, case.site_context, case.active).best_of(candidates[note.text])
+        marked[note.language].append(
+            _Marked(best.confidence, mark(case, best.reading), mark(case, Reading()))
         )
-        marked.append((confidence, mark(case, reading), mark(case, Reading())))
-    wrong = sorted((confidence for confidence, own, _ in marked if own == "wrong"), reverse=True)
-    least_sure = next((round(each + 1e-3, 3) for each in wrong[int(_MOST_WRONG * len(cases)) :]), 0.0)
-    marks = Counter(own if confidence >= least_sure else asked for confidence, own, asked in marked)
-    return {"least_sure": least_sure, "scores": {key: marks[key] for key in ("right", "wrong", "declined")}}
+    # The glossed languages have few notes each, and the model meets them in one form, so they are pooled.
+    glossed = _threshold([each for language in GLOSSED for each in marked[language]], _MOST_WRONG_GLOSSED)
+    least_sure = {ENGLISH: _threshold(marked[ENGLISH], _MOST_WRONG)} | dict.fromkeys(GLOSSED, glossed)
+    marks = Counter(
+        each.taken if each.confidence >= least_sure.get(language, math.inf) else each.asked
+        for language, own in marked.items()
+        for each in own
+    )
+    return {"languages": least_sure, "scores": {key: marks[key] for key in ("right", "wrong", "declined")}}
+
+
+class _Marked(NamedTuple):
+    """A note's marks if the best reading is `taken`, and if the reader has `asked` instead."""
+
+    confidence: float
+    taken: Mark
+    asked: Mark
+
+
+def _threshold(marked: list[_Marked], most_wrong: float) -> float:
+    wrong = sorted((each.confidence for each in marked if each.taken == "wrong"), reverse=True)
+    lowest = next((round(each + 1e-3, 3) for each in wrong[int(most_wrong * len(marked)) :]), 0.0)
+    return max(lowest, _LOWEST_THRESHOLD)

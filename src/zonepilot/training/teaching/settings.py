@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, field_validator
 from zonepilot.core.errors import InputError
 from zonepilot.core.section import Section
 from zonepilot.llm.settings import DEFAULT_MODEL, ModelSettings
+from zonepilot.llm.taught_folder import NOTES, folder_of, read_description
 from zonepilot.plants.settings import ScenarioSettings
 from zonepilot.runs.settings import anchored
 
@@ -59,10 +60,14 @@ class TeachingSettings(Section):
 
 
 class NotesTeaching(TeachingSettings):
-    """`lessons` are files of the user's own labelled notes, which join the shipped ones."""
+    """`lessons` are files of the user's own labelled notes, which join the shipped ones.
+
+    `start` names a taught reader to go on from, whose model and rank then hold.
+    """
 
     model: str = "hf:google/flan-t5-base"
     rank: int = Field(default=10, ge=1, le=256)
+    start: str | None = None
     lessons: tuple[Path, ...] = ()
     steps: int = Field(default=2080, ge=1)
     scored_notes: int | None = Field(default=None, ge=1)
@@ -71,6 +76,20 @@ class NotesTeaching(TeachingSettings):
     @classmethod
     def _absolute(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(each.expanduser().absolute() for each in paths)
+
+    @classmethod
+    def given(cls, flags: dict[str, Any]) -> Self:
+        if not (start := flags.get("start")):
+            return super().given(flags)
+        if clash := flags.keys() & {"model", "rank"}:
+            raise InputError(f"--start brings its own model and rank, so --{min(clash)} cannot go with it.")
+        folder = folder_of(start := anchored({"model": start}, Path.cwd())["model"])
+        if folder is None or not folder.is_dir() or (described := read_description(folder))["task"] != NOTES:
+            raise InputError(
+                f"--start takes taught:notes, or hf:DIR from `zonepilot teach notes`, not {start}."
+            )
+        own = {"model": f"hf:{described['base']['name']}", "rank": described["settings"]["rank"]}
+        return super().given(flags | own | {"start": start})
 
 
 class QuestionsTeaching(TeachingSettings):

@@ -1,0 +1,108 @@
+"""A note in the form that a taught reader takes: in English words, and without what cannot hold a fact."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from zonepilot.llm.note_request import ENGLISH
+from zonepilot.notes.gloss import glossed
+from zonepilot.notes.lexicon import CHINESE, WORD, folded
+from zonepilot.notes.spelling import spelt_out
+from zonepilot.notes.text import NoteText
+
+# What stands for the site's own names in a foreign note, since a model cannot copy what it cannot spell.
+_STAND_INS = tuple(
+    f"{each} Room" for each in ("Oak", "Pine", "Rose", "Maple", "Cedar", "Lake", "Hill", "Palm")
+)
+_FIRST_MARK = 0xE000
+_SIGNS = {"→|➡|->|=>|⇒": " to ", "🥶|🧊|❄": " cold ", "🥵|🔥": " hot ", "<=": "≤", ">=": "≥", "✅|✔": " OK "}
+_CONTACT = (
+    r"\S+@[a-z][\w.-]*\.[a-z]{2,}|https?://\S+|\b(?:ext|extn|tel|phone|mob)\b[.:]? ?\d[\d -]{2,}\d|\bx\d{4}\b"
+    r"|(?<![\w:/.-])(?:\+\d[\d ]{8,}\d|0\d{1,4} \d{3,4} ?\d{3,4}"
+    r"|(?:\d{3}-)?\d{3}-\d{4}(?<!00)(?<![134][05])|1\d{10})\b"
+)
+# The fields of a work order that never hold its fact, each with the values that show it to be such a field.
+_WHEN = r"(?=.*(?:\d|day))(?!.*(?:°|\d ?[cf]\b|deg|cold|hot|warm))\S+(?: \S+){0,2}"
+_CLERICAL = {
+    r"(?![^:]*(?:room|rm|zone|area|loc|asset|unit|space|equip|office|suite|flat|apt|ward|floor|people))[^:]*"
+    r"\b(?:wo|sr|id|no|ref|number|ticket|job|call|order|request|task|card|permit|log|code)\W*": r"\S*\d{3}\S*",
+    r"priority|urgency|severity|sla|nte|cost.*|phone|contact|assigned.*|owner|technician|tech|vendor|contractor"
+    r"|request[eo]r|reporter|caller|(?:raised|reported|requested|submitted|logged|attended|approved) by": (
+        r"\S+(?: \S+){0,2}"
+    ),
+    r"(?:date )?(?:raised|reported|logged|opened|created|submitted|issued|approved|entered|filed|updated"
+    r"|printed|received|sent|posted|published|recorded|generated|notified)(?: on| at| date)?|booked on"
+    r"|target(?: date)?|(?:respond|resolve|attend) by|(?:response )?due(?: date)?|sla \w+": _WHEN,
+}
+
+
+class PreparedNote:
+    """`names` are the site's zones and aliases."""
+
+    def __init__(self, note: str, names: Sequence[str], language: str) -> None:
+        self.language, self.note, self._names = language, note, names
+
+    @cached_property
+    def text(self) -> str:
+        if self.language == ENGLISH:
+            text = re.sub(
+                r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b", r"\1/\3/\4", spelt_out(self.note, self._names)
+            )
+        else:
+            text = glossed(self._marked[0], self.language)
+            for number, stand_in in enumerate(self.stand_ins):
+                text = text.replace(chr(_FIRST_MARK + number), stand_in)
+        return _in_ascii(_without_clerical_fields(re.sub(_CONTACT, "", text, flags=re.IGNORECASE)))
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """The site's name for each that `text` has."""
+        return {} if self.language == ENGLISH else dict(zip(_STAND_INS, self._marked[1], strict=False))
+
+    def worded(self, name: str) -> str:
+        """A place as `text` would have it, were it not one of the site's names."""
+        return _in_ascii(name if self.language == ENGLISH else glossed(NoteText(name).whole, self.language))
+
+    @cached_property
+    def _marked(self) -> tuple[str, list[str]]:
+        """With a mark for each name in it, and those names. A longer name wins."""
+        text, found = re.sub("[\ue000-\uf8ff]", "", NoteText(self.note).whole), list[str]()
+        for name in sorted(self._names, key=len, reverse=True):
+            plain = "".join(folded(each)[:1] or each for each in text)  # as long as the text
+            words = re.findall(rf"\d+|{WORD}", "".join(folded(each)[:1] for each in NoteText(name).whole))
+            pattern = r"[\s_#.'-]{0,3}".join(words)
+            edge = "[a-z0-9]" if self.language != CHINESE or name.isascii() else r"(?<=\d)\d"
+            before = "[a-z0-9]" if self.language != CHINESE or name[:1].isascii() else r"\0"
+            matches = (
+                list(re.finditer(rf"(?<!{before}){pattern}(?!{edge}|(?<=\d)\.\d)", plain)) if words else []
+            )
+            if matches and len(found) < len(_STAND_INS):
+                for match in reversed(matches):
+                    mark = chr(_FIRST_MARK + len(found))
+                    text = f"{text[: match.start()]} {mark} {text[match.end() :]}"
+                found.append(name)
+        return text, found
+
+
+def _without_clerical_fields(text: str) -> str:
+    fields = text.split("; ")
+    if sum(": " in each for each in fields) < 3:
+        return text
+    return "; ".join(
+        each
+        for each in fields
+        if not any(
+            re.fullmatch(f"(?:{name}): ?(?:{value})?", each, re.IGNORECASE)
+            for name, value in _CLERICAL.items()
+        )
+    )
+
+
+def _in_ascii(text: str) -> str:
+    """But for the signs that a reader knows. Chinese becomes pinyin, and most emoji nothing."""
+    from anyascii import anyascii
+
+    for sign, words in _SIGNS.items():
+        text = re.sub(f"(?:(?:{sign})\ufe0f?)+", words, text)
+    text = re.sub(r"[^\W\da-zA-Z_]+", lambda match: anyascii(match[0]), text)
+    return " ".join(re.sub("[^ -~°±≤≥£€]", " ", text).split())
