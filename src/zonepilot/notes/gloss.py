@@ -168,6 +168,8 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"(?-i:(?<=[-/+&,] )So\b|(?<=[-/+&])So\b|(?<=und )So\b|(?<=bis )So\b|\bSo(?=\.|,? \d))", "Sonntag"),
         (r"\b(mo|di|mi|do|fr|sa|sonntag|ca|max|min|mind|inkl|einschl|evtl|pers|std)\.", r"\1"),
         (r"\bzu(?=\s*(?:[,.;!]|$|(?:und|wegen|wg|weil|da|am|ab|bis|vom|heute|morgen)\b))", "geschlossen"),
+        (r"\bsteht(?=\s*(?:[,.;!]|$))", "\0stopped"),
+        (r"\b(?:zieht|ziehen)( um| [^,.;]* um(?=\s*(?:[,.;!]|$)))", lambda m: f"\0moves{m[1][:-2]}"),
         (r"\bfällt\b([^,.;]*)\baus\b", "\\1 \0drops \0out"),
         (r"\b(findet|finden)\b([^,;]*)\bstatt\b(?! \S*\d)(?! i[mn]\b)(?! am\b)", r"\1\2"),
         *_HOURS,
@@ -197,6 +199,8 @@ _RULES: dict[str, tuple[Rule, ...]] = {
             r"|(?:prolong|décal|avanc|retard|repouss)\w* de) (\d\d?) ?h\b",
             "\\1 \\2 \0hours",
         ),
+        (r"(?<=[\dh]) a (?=\d)", " à "),
+        (r"\b(y ?'?a) plus d(?:e |')(?!\d)", r"\1 nomore "),
         (r"\b(\d) ?h(?= (?:de plus|de moins|plus t))", "\\1 \0hours"),
         (r"\b(à|dès|vers|de) (\d\d?) heures(?! de plus)", r"\1 \2h"),
         (r"\b(\d\d?) ?(?:er|ère|re|e|ème|eme)\b", "\\1\0th"),
@@ -224,12 +228,14 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (
             rf"(?<!周)(?:{_NUMERAL}(?=[点度月日号人位名个天周楼层台栋刻分%°]|小时|摄氏|来[个人]|多|[到至~-](?:{_NUMERAL}|\d))"
             rf"|(?=.?[十百千])(?!千万|十分|百[货叶合]){_NUMERAL})",
-            lambda m: str(_number(m[0])),
+            lambda m: f"{' ' * m.string[: m.start()][-1:].isdigit()}{_number(m[0])}",
         ),
         (r"(\d)十%", r"\g<1>0%"),
         (r"(\d+)(?:度半|个半(?=小时|钟头))", lambda m: f"{m[1]}.5{'度' * ('度' in m[0])}"),
         (r"零下(?=\d)", " -"),
         (r"(?<=[别不要能得勿可])[超上过](?=\d)", "超过"),
+        (rf"(?<![\d.]){_MONTH}\.(\d\d?)([到至~-]){_MONTH}\.(\d\d?)(?! ?[\d度°c])", r"\1/\2\3\4/\5"),
+        (rf"(?<![\d.]){_MONTH}\.(\d\d?)(?=[日号])", r"\1/\2"),
         (r"华氏(\d+)度", r"\1F"),
         (r"(20\d\d)[年/.-](\d\d?)[月/.-](\d\d?)[日号]?", lambda m: _iso(m[1], m[2], m[3])),
         (rf"(?<![\d.]){_MONTH}(?:月|/)(\d\d?)(?:[日号]|(?![\d/]))", lambda m: f" {_date(m[2], m[1])} "),
@@ -256,7 +262,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"(?<!\d)(\d\d?)[楼层]", r" \1th floor "),
         ("[。!]", ". "),
         ("、", ", "),
-        (r"(?<!\d)([:;,])|([:;,])(?!\d)", r"\1\2 "),
+        (r"[;,]|(?<!\d):|:(?!\d)", r"\g<0> "),
     ),
 }
 _MONTHS = "|".join(calendar.month_name[1:])
@@ -268,7 +274,7 @@ _IN_ENGLISH: tuple[Rule, ...] = (
     ),
     (r"\bno longer of\b", "no more"),
     (r"(?<=\d) and a half\b", ".5"),
-    (r"(?<=\d) degrees and a half\b", ".5 degrees"),
+    (r"(?<=\d) degrees? and a half\b", ".5 degrees"),
     (r"(\d:\d\d|\w+day) at (?=(?:\w+day|midnight)\b)|(\d:\d\d) at (?=\d\d?:|noon)", r"\1\2 to "),
     (
         rf"\b(?:of|from) ({_WHEN}(?: (?:{_MONTHS}|\d+|morning|afternoon|night))?) (?:at|to) (?={_WHEN})",

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain, product
 
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.gloss import glossed
-from zonepilot.notes.lexicon import CHINESE, WORD, folded
+from zonepilot.notes.lexicon import WORD, folded
 from zonepilot.notes.spelling import spelt_out
-from zonepilot.notes.text import NoteText
+from zonepilot.notes.text import HAN, NoteText
 
 # What stands for the site's own names in a foreign note, since a model cannot copy what it cannot spell.
 _STAND_INS = tuple(
@@ -16,6 +17,7 @@ _STAND_INS = tuple(
 )
 _FIRST_MARK = 0xE000
 _SIGNS = {"→|➡|->|=>|⇒": " to ", "🥶|🧊|❄": " cold ", "🥵|🔥": " hot ", "<=": "≤", ">=": "≥", "✅|✔": " OK "}
+_RANGE = r"(?:(?<=[\d°])|(?<=[\d°]C)|(?<=\d[ap]m))(?:~ ?| ~ )(?=\d)"  # elsewhere, ~ is "about"
 _CONTACT = (
     r"\S+@[a-z][\w.-]*\.[a-z]{2,}|https?://\S+|\b(?:ext|extn|tel|phone|mob)\b[.:]? ?\d[\d -]{2,}\d|\bx\d{4}\b"
     r"|(?<![\w:/.-])(?:\+\d[\d ]{8,}\d|0\d{1,4} \d{3,4} ?\d{3,4}"
@@ -23,9 +25,10 @@ _CONTACT = (
 )
 # The fields of a work order that never hold its fact, each with the values that show it to be such a field.
 _WHEN = r"(?=.*(?:\d|day))(?!.*(?:°|\d ?[cf]\b|deg|cold|hot|warm))\S+(?: \S+){0,2}"
+_ID = r"\S*\d{3}\S*"
 _CLERICAL = {
     r"(?![^:]*(?:room|rm|zone|area|loc|asset|unit|space|equip|office|suite|flat|apt|ward|floor|people))[^:]*"
-    r"\b(?:wo|sr|id|no|ref|number|ticket|job|call|order|request|task|card|permit|log|code)\W*": r"\S*\d{3}\S*",
+    r"\b(?:wo|sr|id|no|ref|number|ticket|job|call|order|request|task|card|permit|log|code)\W*": _ID,
     r"priority|urgency|severity|sla|nte|cost.*|phone|contact|assigned.*|owner|technician|tech|vendor|contractor"
     r"|request[eo]r|reporter|caller|(?:raised|reported|requested|submitted|logged|attended|approved) by": (
         r"\S+(?: \S+){0,2}"
@@ -67,21 +70,34 @@ class PreparedNote:
     def _marked(self) -> tuple[str, list[str]]:
         """With a mark for each name in it, and those names. A longer name wins."""
         text, found = re.sub("[\ue000-\uf8ff]", "", NoteText(self.note).whole), list[str]()
-        for name in sorted(self._names, key=len, reverse=True):
-            plain = "".join(folded(each)[:1] or each for each in text)  # as long as the text
-            words = re.findall(rf"\d+|{WORD}", "".join(folded(each)[:1] for each in NoteText(name).whole))
-            pattern = r"[\s_#.'-]{0,3}".join(words)
-            edge = "[a-z0-9]" if self.language != CHINESE or name.isascii() else r"(?<=\d)\d"
-            before = "[a-z0-9]" if self.language != CHINESE or name[:1].isascii() else r"\0"
-            matches = (
-                list(re.finditer(rf"(?<!{before}){pattern}(?!{edge}|(?<=\d)\.\d)", plain)) if words else []
-            )
-            if matches and len(found) < len(_STAND_INS):
-                for match in reversed(matches):
-                    mark = chr(_FIRST_MARK + len(found))
-                    text = f"{text[: match.start()]} {mark} {text[match.end() :]}"
-                found.append(name)
+        names = sorted(self._names, key=len, reverse=True)
+        for is_exact, name in product((True, False), names):
+            if (spans := _spans(name, text, is_exact)) and len(found) < len(_STAND_INS):
+                found += [] if name in found else [name]
+                for start, end in reversed(spans):
+                    text = f"{text[:start]} {chr(_FIRST_MARK + found.index(name))} {text[end:]}"
         return text, found
+
+
+def _spans(name: str, text: str, is_exact: bool) -> list[tuple[int, int]]:
+    """Whatever its case and accents. If not exact, a Chinese name with a character mistyped for its sound."""
+    name = NoteText(name).whole
+    if not is_exact:
+        if len(name) < 3 or not re.fullmatch(f"{HAN}+", name):
+            return []
+        slips = (re.finditer(f"{name[:at]}{HAN}{name[at + 1 :]}", text) for at in range(len(name)))
+        return next(([m.span()] for m in chain(*slips) if _in_ascii(m[0]) == _in_ascii(name)), [])
+    words = re.findall(rf"\d+|{WORD}", _folded_in_place(name))
+    if not words or words[0] not in (plain := _folded_in_place(text)):
+        return []
+    before = "(?<![a-z0-9])" * words[0][0].isascii()
+    after = r"(?![a-z0-9]|(?<=\d)\.\d)" * words[-1][-1].isascii()
+    return [each.span() for each in re.finditer(before + r"[\s_#.'-]{0,3}".join(words) + after, plain)]
+
+
+@lru_cache(maxsize=8)
+def _folded_in_place(text: str) -> str:
+    return "".join(folded(each)[:1] or each for each in text)
 
 
 def _without_clerical_fields(text: str) -> str:
@@ -102,6 +118,7 @@ def _in_ascii(text: str) -> str:
     """But for the signs that a reader knows. Chinese becomes pinyin, and most emoji nothing."""
     from anyascii import anyascii
 
+    text = re.sub(_RANGE, "-", text)
     for sign, words in _SIGNS.items():
         text = re.sub(f"(?:(?:{sign})\ufe0f?)+", words, text)
     text = re.sub(r"[^\W\da-zA-Z_]+", lambda match: anyascii(match[0]), text)
