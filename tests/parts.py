@@ -17,6 +17,7 @@ from zonepilot import (
     PlantTraits,
     Settings,
     Site,
+    ToolCall,
     Usage,
     Weather,
 )
@@ -58,7 +59,7 @@ def text_of(messages):
 
 
 class ScriptedModel:
-    """Gives its replies in turn, then repeats the last. One may be an exception or a function."""
+    """Gives its replies in turn, then repeats the last. One may be a tool call, exception or function."""
 
     def __init__(self, replies, context_tokens=None, cost_usd=0.01):
         self.replies = replies
@@ -75,7 +76,10 @@ class ScriptedModel:
         if isinstance(reply, BaseException):
             raise reply
         usage = Usage(prompt_tokens=100, completion_tokens=10, cost_usd=self.cost_usd)
-        return ChatReply(text=reply(request) if callable(reply) else reply, usage=usage)
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, ToolCall):
+            return ChatReply(text="", tool_calls=(reply,), usage=usage)
+        return ChatReply(text=reply, usage=usage)
 
 
 class Cabin:

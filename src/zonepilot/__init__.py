@@ -31,7 +31,9 @@ from zonepilot.llm.chat import (
 
 if TYPE_CHECKING:
     from zonepilot.agents.language.parser import parse_reply
+    from zonepilot.agents.tool_use.tools import PlanTools
     from zonepilot.analysis.study.api import run_study
+    from zonepilot.control.what_if.rollout import PlanSimulator, Rollout
     from zonepilot.llm.tools import Toolbox, converse
     from zonepilot.plants.traits import PlantTraits
     from zonepilot.runs.context import RunContext
@@ -59,8 +61,11 @@ __all__ = [
     "Outcome",
     "Outlook",
     "Plan",
+    "PlanSimulator",
+    "PlanTools",
     "Plant",
     "PlantTraits",
+    "Rollout",
     "Run",
     "RunContext",
     "Settings",
@@ -84,7 +89,10 @@ __all__ = [
 
 # These bring in scipy and pydantic, which would slow `zonepilot --help`.
 _LAZY = {
+    "PlanSimulator": "control.what_if.rollout",
+    "PlanTools": "agents.tool_use.tools",
     "PlantTraits": "plants.traits",
+    "Rollout": "control.what_if.rollout",
     "Run": "runs.record.reader",
     "RunContext": "runs.context",
     "Settings": "runs.settings",

@@ -6,18 +6,35 @@ import numpy as np
 import pytest
 from parts import DATA, ScriptedModel, assemble, quick, written
 
-from zonepilot import Action, Decision, NumberList, Site, check_controller
+from zonepilot import Action, Decision, NumberList, Site, ToolCall, check_controller
 from zonepilot.core.actions.registry import SPACES
 from zonepilot.core.learnt import decoded, encoded
 from zonepilot.runs.registry import CONTROLLERS
 
 
 def answer(request):
+    if request.tools:
+        return acts(request)
     if not isinstance(request.shape, NumberList):
         return '{"facts": ["band; in all; min 23C"]}'
     if request.shape.label == "Move:":
         return "[5]"
     return "[20, 24]" if "setpoints" in request.messages[0].content else "[5]"
+
+
+def acts(request):
+    """It tries a plan, and then acts on the temperature that the what-if gave."""
+    if request.messages[-1].role != "tool":
+        return ToolCall("1", "try_plan", json.dumps({"stages": [chosen(request, 0.05) | {"steps": 2}]}))
+    (end_c,) = json.loads(request.messages[-1].content)["stages"][0]["zone_temp_c"]
+    return ToolCall("2", "act", json.dumps({"settings": chosen(request, end_c / 400)}))
+
+
+def chosen(request, share):
+    is_valve = "valve" in str(request.tools)
+    return (
+        {"valve": [share]} if is_valve else {"heating_setpoint_c": [21 + share], "cooling_setpoint_c": [24]}
+    )
 
 
 def settings_of(name, actuation, guard):

@@ -16,7 +16,7 @@ from zonepilot.llm.reasoning import UNUSABLE_ENDINGS
 
 _ARGUMENTS = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 _MOST_MISTAKES_SHOWN = 5
-_NO_CALLS_LEFT = "No more tool calls are allowed. Answer now, from the results that you have."
+_NO_CALLS_LEFT = "The limit on tool calls is reached. {} now, from the results that you have."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class Conversation:
 
     @property
     def reply(self) -> ChatReply:
-        """The last. It has `tool_calls` only if the model never stopped calling, or was cut off."""
+        """The last. It has `tool_calls` if the model never stopped calling, or was cut off."""
         return self.replies[-1]
 
 
@@ -83,16 +83,21 @@ def converse(
     most_calls: int = 8,
     timeout_s: float | None = None,
     *,
+    last_tool: str | None = None,
     into: Conversation | None = None,
 ) -> Conversation:
     """Run the model's tool calls until it answers, all within `timeout_s` or `TimeoutError` is raised.
 
     Calls past `most_calls` are refused, and the model then has one more turn. No call is run from a reply
     that was cut off. The model's own errors are raised; `into`, an empty conversation, keeps the rest.
+    A call of `last_tool` is never past the limit, and ends the conversation if it succeeds.
     """
     talk = into or Conversation()
     talk.messages += messages
-    start = time.monotonic()
+    start, no_calls_left = (
+        time.monotonic(),
+        _NO_CALLS_LEFT.format(f"Call {last_tool}" if last_tool else "Answer"),
+    )
     while True:
         left_s = None if timeout_s is None else timeout_s - (time.monotonic() - start)
         if left_s is not None and left_s <= 0:
@@ -101,15 +106,20 @@ def converse(
             ChatRequest(messages=tuple(talk.messages), tools=toolbox.tools, timeout_s=left_s)
         )
         talk.replies.append(reply)
-        is_last = reply.finish_reason in UNUSABLE_ENDINGS or len(talk.calls) > most_calls
-        calls = () if is_last else reply.tool_calls
-        talk.messages.append(Message(role="assistant", content=reply.text, tool_calls=calls))
-        if not calls:
-            return talk
+        is_last = len(talk.calls) > most_calls
+        calls = () if reply.finish_reason in UNUSABLE_ENDINGS else reply.tool_calls
+        calls = tuple(each for each in calls if not is_last or each.name == last_tool)
+        talk.messages.append(
+            Message(role="assistant", content=reply.text or "-" * (not calls), tool_calls=calls)
+        )
         for call in calls:
-            result = toolbox.call(call) if len(talk.calls) < most_calls else _refusal(call, _NO_CALLS_LEFT)
+            is_allowed = len(talk.calls) < most_calls or call.name == last_tool
+            result = toolbox.call(call) if is_allowed else _refusal(call, no_calls_left)
+            is_last |= call.name == last_tool and not result.error
             talk.calls.append(result)
             talk.messages.append(Message(role="tool", content=result.text, tool_call_id=call.id))
+        if is_last or not calls:
+            return talk
 
 
 def _refusal(call: ToolCall, why: str) -> ToolResult:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from zonepilot.agents.demos.supply import DemoSupply
+from zonepilot.control.what_if.rollout import PlanSimulator
 from zonepilot.core.actions.registry import action_space
 from zonepilot.core.actions.space import ActionSpace
 from zonepilot.core.arrays import Floats
@@ -30,7 +31,7 @@ class RunContext:
     """What a controller may know and use. A controller's class is given it as its parameter `context`.
 
     Public, and so here to stay, are `site`, `settings`, `objective`, `thermal_model`, `model`,
-    `open_model` and `controller`. Each part is made when it is first needed.
+    `open_model`, `controller` and `what_if`. Each part is made when it is first needed.
     """
 
     site: Site
@@ -87,6 +88,10 @@ class RunContext:
     def controller(self, name: str) -> Controller:
         """A new one, by its name in `zonepilot list`. Pass it every transition, as a session would."""
         return self.make_controller(self, name)
+
+    def what_if(self) -> PlanSimulator:
+        """A new one, on `thermal_model` or else on what it learns. Pass it every transition."""
+        return PlanSimulator(self.actions, self.objective, self.thermal_model, self.is_exact)
 
     def prepare_models(self) -> None:
         """Do now whatever can fail or take long in the models that have been opened."""

@@ -15,6 +15,7 @@ GROUPS = {
     },
     "The paper's method and its relatives": {
         "llm": f"{_AGENTS}:LLM",
+        "agent": f"{_AGENTS}:AGENT",
         "taught": f"{_AGENTS}:TAUGHT",
         "teacher": f"{_AGENTS}:TEACHER",
         "ppo": f"{_AGENTS}:PPO",

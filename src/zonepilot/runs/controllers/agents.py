@@ -11,6 +11,7 @@ from zonepilot.agents.language.template import Template, built_in
 from zonepilot.agents.language.wording import ActionTranslator
 from zonepilot.agents.nearest import Nearest
 from zonepilot.agents.policy import Policy, Ppo, load_policy
+from zonepilot.agents.tool_use.controller import Agent, AgentSettings
 from zonepilot.control.daily import DailyStrategy
 from zonepilot.control.look_ahead import OutlookSource
 from zonepilot.control.strategies import Day, Demonstration, best_throughout, like_nearest
@@ -47,6 +48,14 @@ def _llm(context: RunContext) -> LanguageController:
         fallback=context.controller(context.stand_in),
         seed=settings.seed,
     )
+
+
+def _agent(context: RunContext) -> Agent:
+    settings = context.settings
+    most_tries = AgentSettings.checked(settings.controller_args).most_tries
+    context.model.require_tools()
+    fallback = context.controller(context.stand_in)
+    return Agent(context.model, context.what_if(), fallback, most_tries, settings.chat.timeout_s)
 
 
 def _template(context: RunContext) -> Template:
@@ -133,6 +142,7 @@ LLM = ControllerKind(
     reads=("model", "prompt", "demos"),
     inputs=lambda context: {"template": context.once(_template).source},
 )
+AGENT = ControllerKind(build=_agent, reads=("model", "controller_args"))
 TAUGHT = ControllerKind(build=_taught, reads=("model",), has_prompt=True)
 TEACHER = ControllerKind(
     build=_teacher,

@@ -1,0 +1,1 @@
+"""A language model that tries plans before it acts."""
