@@ -5,7 +5,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 from unicodedata import normalize
 
-MAX_EMAIL_CHARACTERS = 50_000
+MAX_EMAIL_CHARACTERS = 40_000
 _MOST_FORWARDS, _WRAPPED_WIDTH = 5, 60
 
 
@@ -125,6 +125,16 @@ def email_of(subject: str, body: str) -> Email:
     return _reduced({"subject": " ".join(subject.split())}, _lines(body[:MAX_EMAIL_CHARACTERS]))
 
 
+def remarks_in(cover: str) -> str:
+    """What the sender of a forward wrote above it, unless that is only "FYI"."""
+    return _joined([each for each in _message(_lines(cover)) if not _COVER.fullmatch(_plain(each))])
+
+
+def starts_email(lines: list[str]) -> bool:
+    """Whether these open with an e-mail's sender and subject."""
+    return {"sender", "subject"} <= _split_headers(lines)[0].keys()
+
+
 def _lines(text: str) -> list[str]:
     return [" ".join(each.split()) for each in re.sub("[\u200b\ufeff]", "", text).strip().splitlines()]
 
@@ -156,7 +166,7 @@ def _thread_start(lines: list[str]) -> int:
         wrapped = (
             _plain(" ".join(lines[at : at + 2])) if re.match(r"(?:On|Am|Le|El) .*\d.*[^.!?]$", line) else ""
         )
-        is_wrapped = _QUOTE_MARK.fullmatch(wrapped) and not _QUOTE_MARK.fullmatch(_plain(lines[at + 1]))
+        is_wrapped = _QUOTE_MARK.fullmatch(wrapped) and not re.match("(?:On|Am|Le|El) ", lines[at + 1])
         if _FORWARD_MARK.fullmatch(line) or _QUOTE_MARK.fullmatch(line) or is_wrapped:
             return at
         if (match := _HEADER.match(line)) and match["sender"] and _split_headers(lines[at : at + 20])[0]:
@@ -180,7 +190,7 @@ def _reduced(headers: dict[str, str], body: list[str], depth: int = 0) -> Email:
         ):
             inner = inner if inner_headers else list(map(_unquoted, thread[1:]))
             forwarded = _reduced({"subject": subject} | inner_headers, inner, depth + 1)
-            remarks = _joined([each for each in own if not _COVER.fullmatch(_plain(each))])
+            remarks = remarks_in("\n".join(own))
             return Email(f"{forwarded.text} {remarks}".strip(), forwarded.sent or sent)
         if any(map(_QUOTED.match, thread)) and not inner_headers and not own:  # written under the quote
             own = _message(list(dropwhile(lambda each: not _QUOTED.match(each), thread)))

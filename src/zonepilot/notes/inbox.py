@@ -1,22 +1,28 @@
-"""Notes as they arrive: the lines of a file, or of a folder's files."""
+"""Notes as they arrive: a file's lines, e-mails, work orders and events, or those of a folder's files."""
 
-import hashlib
 import logging
 import math
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from zonepilot.core.errors import InputError
-from zonepilot.core.files import read_text
+from zonepilot.core.files import read_bytes, read_text
 from zonepilot.core.text import one_line
-from zonepilot.io.documents import document_paths, read_document
+from zonepilot.io.documents import SUFFIXES, document_paths, read_document
+from zonepilot.notes.emails import Email, parse_email, starts_email
+from zonepilot.notes.eml import MAX_EML_BYTES, read_eml
+from zonepilot.notes.exports import Export, Exports, Horizon, Update, read_export
+from zonepilot.notes.records import RecordState, digest
+from zonepilot.notes.stamps import stamp_of
+from zonepilot.notes.text import UnclearError
 
 MAX_NOTES = 20_000
+FORMATS = (".eml", ".csv", ".tsv", ".ics")
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".markdown", ".log")
 _STAMP = re.compile(
     r"(?P<year>\d{3,})-(?P<month>\d+)-(?P<day>\d+)(?P<joint>[\sT,]+)(?P<hour>\d+):(?P<minute>\d++)"
@@ -31,6 +37,7 @@ _OFFSET = re.compile(
     re.I,
 )
 _RANGE_END = re.compile(r"[\d:]\d|-\d|\s*(?:[-\u2013]|to\b)\s*\d\d?(?::\d\d|\s*[ap]\.?m\b)", re.I)
+_HEADING = re.compile(r"#+( |$)")
 _GAP = " :,;-"
 _MISTYPED = "Its time stamp is mistyped. Can it be written as 2027-03-04 15:30?"
 _NO_TIME_ZONE = (
@@ -48,6 +55,7 @@ class Note(NamedTuple):
     One with a `problem` is answered with that, and not read. One that is sent again `corrects` the active
     facts with these numbers, and may have the `answer` to the `question` that it drew. One that comes with
     its `facts`, as they are stored, needs no reader. A model's proposal waits for approval, trusted or not.
+    That of a work order or an event has its `record`. `sent` is an e-mail's date as written.
     """
 
     key: str
@@ -60,6 +68,13 @@ class Note(NamedTuple):
     answer: str = ""
     facts: tuple[dict[str, Any], ...] = ()
     is_proposal: bool = False
+    record: Mapping[str, str] = {}
+    sent: str = ""
+
+    @property
+    def how(self) -> str:
+        """How a record's facts come. It is empty for any other note."""
+        return self.record.get("how", "")
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Note":
@@ -70,14 +85,21 @@ class Note(NamedTuple):
 class Arrivals(Protocol):
     problems: dict[str, str]
 
-    def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]: ...
+    def notes(self, now: datetime, time_zone: tzinfo | None, records: RecordState) -> list[Note]: ...
+
+
+class Contents(NamedTuple):
+    """A file's notes, or else the records of an export."""
+
+    notes: Sequence[Note] = ()
+    export: Export | None = None
 
 
 class Inbox:
     """A file is read again only when it has changed and, on a live site, has then been left alone a moment.
 
     `problems` say, by name, why files cannot be read. They stop nothing, but that a simulation is refused
-    if `path` itself cannot be read.
+    if `path` itself cannot be read. `uploads` are exports that are in no folder, each with when it came.
     """
 
     def __init__(self, path: Path | None, is_live: bool = False, max_age_days: float | None = None) -> None:
@@ -85,11 +107,19 @@ class Inbox:
         self._max_age = timedelta(days=max_age_days) if max_age_days else timedelta.max
         self._files: dict[Path, _File] = {}
         self.problems: dict[str, str] = {}
+        self.uploads: Sequence[tuple[float, Export]] = ()
+        self._exports: tuple[object, Exports] | None = None
+        self._updates: tuple[object, list[Note]] = None, []
         if path and not is_live and document_paths(path) == [path]:
             self._read(path)
 
-    def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]:
-        """Every note that is not too old, with its stamp in the site's local time, which `now` is in too."""
+    def notes(
+        self, now: datetime, time_zone: tzinfo | None = None, records: RecordState | None = None
+    ) -> list[Note]:
+        """Every note that is not too old, with its stamp in the site's local time, which `now` is in too.
+
+        Of work orders and events, there are those that differ from what the `records` have.
+        """
         try:
             paths = document_paths(self._path) if self._path else []
             self._files = {path: self._refreshed(path) for path in paths}
@@ -99,14 +129,30 @@ class Inbox:
         for name in () if self._is_live else problems.keys() - self.problems:  # a live site has alarms
             _log.warning("Passed over, among the notes: %s", problems[name])
         self.problems = problems
-        notes = (_in_local_time(each, time_zone) for file in self._files.values() for each in file.notes)
+        notes = [
+            dated(each, now, time_zone, self._is_live)
+            for file in self._files.values()
+            for each in file.contents.notes
+        ]
+        notes += self._of_records(now, time_zone, records) if records else []
         return [
             each._replace(stamp=None, problem=f"Its time stamp is in {each.stamp.year}. Is the year right?")
             if self._is_live and each.stamp and each.stamp - now > _FURTHEST_AHEAD
             else each
             for each in notes
-            if now - (each.stamp or now) <= self._max_age
+            if now - (each.stamp or now) <= self._max_age or each.record.get("after")
         ]
+
+    def _of_records(self, now: datetime, time_zone: tzinfo | None, records: RecordState) -> list[Note]:
+        """They are compared when a file changes and once a minute, not after each note that is read."""
+        saved = [(each.saved, each.contents.export) for each in self._files.values() if each.contents.export]
+        files = [each for _, each in sorted([*saved, *self.uploads], key=lambda each: each[0])]
+        if not self._exports or self._exports[0] != (files, time_zone, records):
+            exports = Exports(files, records, time_zone, self._is_live, Horizon())
+            self._exports = (files, time_zone, records), exports
+        if self._updates[0] != (key := (self._exports[1], now.replace(second=0, microsecond=0))):
+            self._updates = key, [note_of(each, records) for each in self._exports[1].updates(now)]
+        return self._updates[1]
 
     def _refreshed(self, path: Path) -> "_File":
         known, version = self._files.get(path), None
@@ -116,45 +162,100 @@ class Inbox:
             if known and known.version == version and time.monotonic() < known.retry_at:
                 return known
             if self._is_live and 0 <= time.time() - status.st_mtime < _SETTLING_S:
-                return known or _File(None, [])
-            return _File(version, self._read(path))
+                return known or _File(None)
+            return _File(version, self._read(path), status.st_mtime)
         except FileNotFoundError:  # it has just been moved
-            return _File(None, [])
+            return _File(None)
         except Exception as error:  # a damaged file can raise anything
             problem = (
                 error if isinstance(error, InputError) else f"Cannot read {path}: {type(error).__name__}."
             )
-            return _File(version, [], one_line(problem), time.monotonic() + _RETRY_S)
+            last = known or _File(None)  # or an older export would count again
+            contents = Contents(export=last.contents.export)
+            return _File(version, contents, last.saved, one_line(problem), time.monotonic() + _RETRY_S)
 
-    def _read(self, path: Path) -> list[Note]:
+    def _read(self, path: Path) -> Contents:
         name = path.name if path == self._path else path.relative_to(self._path or "").as_posix()
-        notes, seen = [], Counter[str]()
-        for line, source in _lines(path, name):
-            seen[line] += 1
-            key = hashlib.sha256(f"{name}\n{seen[line]}\n{line}".encode(errors="replace")).hexdigest()[:20]
-            notes.append(_stamped(Note(key, line, source, None)))
-        if len(notes) > MAX_NOTES:
-            raise InputError(f"{name} has {len(notes):,} notes, over the limit of {MAX_NOTES:,}.")
-        return [each for each in notes if each.text]
+        return read_file(path, name)
 
 
 class _File(NamedTuple):
     version: tuple[int, int] | None
-    notes: list[Note]
+    contents: Contents = Contents()
+    saved: float = 0.0
     problem: str = ""
     retry_at: float = math.inf
 
 
+def read_file(path: Path, name: str) -> Contents:
+    if (suffix := path.suffix.lower()) == ".eml":
+        email, calendar = read_eml(read_bytes(path, MAX_EML_BYTES), name)
+        export = read_export(calendar, name, is_calendar=True) if calendar else None
+        return Contents([] if export else [_of_email(email, name)], export)
+    if suffix in FORMATS:
+        return Contents(export=read_export(read_text(path), name, is_calendar=suffix == ".ics"))
+    if suffix not in (*_TEXT_SUFFIXES, *SUFFIXES):
+        raise InputError(f"{name} is not Markdown, text, PDF, .eml, .csv or .ics. Save it as one of those.")
+    notes, seen = [], Counter[str]()
+    for line, source in _lines(path, name):
+        if email_in_it := parse_email(line):
+            notes.append(_of_email(email_in_it, source))
+            continue
+        seen[line] += 1
+        notes.append(_stamped(Note(digest(name, seen[line], line), line, source, None)))
+    if len(notes) > MAX_NOTES:
+        raise InputError(f"{name} has {len(notes):,} notes, over the limit of {MAX_NOTES:,}.")
+    return Contents([each for each in notes if each.text])
+
+
+def note_of(update: Update, records: RecordState) -> Note:
+    """Its key follows from the last one's, so that a record may go back to what it said before."""
+    after = known.key if (known := records.known.get(update.id)) else ""
+    record = {name: getattr(update, name) for name in ("id", "file", "version", "how", "until")}
+    return Note(
+        digest(update.id, update.version, after),
+        update.text,
+        update.source,
+        update.stamp,
+        update.problem,
+        facts=tuple(each.stored() for each in update.facts),
+        record=record | {"after": after},
+    )
+
+
+def dated(note: Note, now: datetime, time_zone: tzinfo | None, is_live: bool) -> Note:
+    """With its stamp in the site's time, or else the problem with it."""
+    if not note.sent:
+        return _in_local_time(note, time_zone)
+    try:
+        return note._replace(stamp=stamp_of(note.sent, now, time_zone, is_live), sent="")
+    except UnclearError as error:
+        return note._replace(problem=str(error), sent="")
+
+
+def _of_email(email: Email, source: str) -> Note:
+    """It is the same note under any file name."""
+    problem = "" if email.text else "It has no new text, and attachments are not read. Can the note be typed?"
+    return Note(digest(*email), email.text or "An e-mail", source, None, problem, sent=email.sent)
+
+
 def _lines(path: Path, name: str) -> Iterator[tuple[str, str]]:
+    """A pasted e-mail comes whole: from its headers to the next time stamp or heading."""
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         yield from ((each.text, each.source) for each in read_document(path, name))
         return
     if "\0" in (text := read_text(path)):
         raise InputError(f"{name} is not text. Save it as text, or move it away.")
-    for number, line in enumerate(text.split("\n"), 1):
-        line = re.sub(r"^[-*•] ", "", " ".join(line.split()))
-        if line and not re.match(r"#+( |$)", line):
-            yield line, f"{name}, line {number}"
+    lines, end = [" ".join(each.split()) for each in text.split("\n")], 0
+    for at, line in enumerate(lines):
+        if at < end:
+            continue
+        if starts_email(lines[at : at + 20]):
+            ends = (n for n in range(at, len(lines)) if _STAMP.match(lines[n]) or _HEADING.match(lines[n]))
+            end = next(ends, len(lines))
+            line = "\n".join(lines[at:end])
+        if (line := re.sub(r"^[-*•] ", "", line)) and not _HEADING.match(line):
+            yield line, f"{name}, line {at + 1}"
 
 
 def _stamped(note: Note) -> Note:

@@ -2,7 +2,8 @@
 
 An entry is one of:
 - a note: `key`, `note`, `source`, `time`, `by`, `statements`, `rank`, `questions`, and `items`, each with
-  its `number`, `fact`, what it `replaces`, whether it `waits` for approval, and its `text`
+  its `number`, `fact`, what it `replaces`, whether it `waits` for approval, and its `text`.
+  That of a work order or an event also has its `record` (see `records.py`), and the facts that it `keeps`.
 - `{"approve": NUMBER}` or `{"withdraw": NUMBER}`
 - `{"propose": NOTE}`, from another program, which the run then enters as a note
 """
@@ -120,6 +121,7 @@ def answer_lines(entry: Entry, fact_state: FactState) -> list[str]:
     lines = [
         f"{each['number']}. {each['text']}{marks.get(fact_state.state(each), '')}" for each in entry["items"]
     ]
+    lines += [f"Fact {each} stays as it is." for each in entry.get("keeps", ())]
     lines += [f"Unclear: {each}" for each in entry["questions"]]
     return [one_line(each, 1000) for each in lines] or ["Nothing in it for the heating or cooling."]
 

@@ -15,6 +15,7 @@ from zonepilot.notes.inbox import Arrivals, Note
 from zonepilot.notes.interpreting import Change, Reading
 from zonepilot.notes.journal import Entry, FactState, Journal, answer_lines
 from zonepilot.notes.reader import MAX_NOTE_CHARACTERS, Reader
+from zonepilot.notes.records import RecordState
 
 _MOST_TRIES, _MOST_ALARMS = 3, 5
 _PLAIN_NOTE = "Thank you."
@@ -35,6 +36,7 @@ class NoteProcessor:
         self._inbox, self._reader, self._needs_approval = inbox, reader, needs_approval
         self._fact_state, self._failures = FactState(), Counter[str]()
         self._feasibility, self._notes, self._proposed = feasibility, list[Note](), list[Note]()
+        self._records = RecordState(reader.site_context, self._fact_state)
 
     @property
     def alarms(self) -> dict[str, str]:
@@ -58,8 +60,9 @@ class NoteProcessor:
         """
         fact_state = self._fact_state
         fact_state.add(entries := self.journal.since(fact_state.entries))
+        self._records.add(entries)
         self._proposed += [Note.from_stored(each["propose"]) for each in entries if "propose" in each]
-        self._notes = [*self._inbox.notes(now, time_zone), *self._proposed]
+        self._notes = [*self._inbox.notes(now, time_zone, self._records), *self._proposed]
         due = [
             each for each in self._notes if each.key not in fact_state.read and (each.stamp or now) <= until
         ]
@@ -90,8 +93,9 @@ class NoteProcessor:
         if note.problem:
             return note, Reading(questions=(note.problem,))
         earlier = self._fact_state.changeable
-        others = {number: fact for number, fact in earlier.items() if number not in note.corrects}
-        if note.facts:
+        own = {*note.corrects, *(self._records.numbers(note.record["id"]) if note.how else ())}
+        others = {number: fact for number, fact in earlier.items() if number not in own}
+        if note.facts or note.how == "given":
             reading = Reading(tuple(Change(Fact.from_stored(each)) for each in note.facts), by="its source")
         elif note.answer:
             note, reading = read_with_answer(self._reader, note, now, others)
@@ -121,8 +125,11 @@ class NoteProcessor:
     def _entry(self, note: Note, now: datetime, reading: Reading) -> Entry:
         items: list[dict[str, Any]] = []
         earlier, site_context = self._fact_state.changeable, self._reader.site_context
-        for number, (fact, replaces) in enumerate(reading.changes, self._fact_state.last_number + 1):
-            subject = fact or earlier[replaces or 0]
+        changes, kept = list(reading.changes), list[int]()
+        if note.how in ("read", "given"):
+            changes, kept = self._records.replacing(note.record["id"], reading, now)
+        for number, (fact, replaces) in enumerate(changes, self._fact_state.last_number + 1):
+            subject = fact or self._fact_state.active.get(replaces or 0)  # none, for an item that still waits
             text = f"Withdraws fact {replaces}."
             if fact:
                 others = {each: one for each, one in earlier.items() if each != replaces}
@@ -132,8 +139,8 @@ class NoteProcessor:
                     "number": number,
                     "fact": fact and fact.stored(),
                     "replaces": replaces,
-                    "waits": (note.is_proposal or subject.kind in self._needs_approval)
-                    and (bool(fact) or replaces not in self._fact_state.waiting),
+                    "waits": subject is not None
+                    and (note.is_proposal or subject.kind in self._needs_approval),
                     "text": f"{text} It replaces fact {replaces}." if fact and replaces else text,
                 }
             )
@@ -147,7 +154,7 @@ class NoteProcessor:
             "rank": reading.rank,
             "items": items,
             "questions": list(reading.questions),
-        }
+        } | ({"record": note.record, "keeps": kept} if note.record else {})
 
 
 def cause_of(error: Exception) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import tomli_w
 
@@ -13,21 +15,28 @@ from zonepilot.core.comfort_and_tariff import ComfortSchedule
 from zonepilot.core.errors import InputError, RunError
 from zonepilot.core.fact_effects import usual_bands
 from zonepilot.core.facts import Fact
+from zonepilot.core.files import read_text
 from zonepilot.core.safety import SafetyLimits
 from zonepilot.core.text import one_line
 from zonepilot.core.units import SCALES
 from zonepilot.io.comfort_file import MAX_BANDS, ComfortFile, read_comfort
-from zonepilot.io.documents import Block, document_paths, read_document
+from zonepilot.io.documents import SUFFIXES, Block, document_paths, read_document
 from zonepilot.llm.backends import metered, open_model
 from zonepilot.llm.meter import Meter
 from zonepilot.llm.settings import NO_MODEL, READING_MODEL
 from zonepilot.notes.as_bands import KINDS_WITH_BANDS, bands_of, by_precedence, conflicts
-from zonepilot.notes.inbox import MAX_NOTES
+from zonepilot.notes.emails import starts_email
+from zonepilot.notes.exports import Export, Exports, Horizon
+from zonepilot.notes.inbox import MAX_NOTES, Note, dated, note_of, read_file
+from zonepilot.notes.interpreting import Change, Reading, SiteContext
+from zonepilot.notes.journal import FactState
 from zonepilot.notes.reader import Reader, site_context_of
+from zonepilot.notes.records import RecordState
 from zonepilot.notes.sentences import notes_of
 from zonepilot.runs.settings import Settings
 
 _MOST_FAILURES, _NOTES_A_LINE = 3, 25
+_HORIZON = Horizon(days=3 * 365, most_facts=100)  # nothing continues a series in a comfort file
 
 
 @dataclass
@@ -69,27 +78,22 @@ def make_rules(
     progress: Callable[[str], None],
 ) -> Rules:
     """The site's own comfort file, `base_path`, comes first in the new one, and the rules after it."""
-    blocks, unread = [], []
     usual = usual_bands(ComfortSchedule(len(zones), read_comfort(base_path, zones) if base_path else ()))
     limits, scale = SafetyLimits.of(settings.safety, zones), SCALES[settings.units]
     site_context = replace(site_context_of(settings.aliases, zones, limits, scale), hours_recur=True)
     base = ComfortFile.read(base_path) if base_path else ComfortFile(low_c=TARGET_C, high_c=TARGET_C)
-    for each in document_paths(path):
-        try:
-            blocks += read_document(each, each.name if each == path else each.relative_to(path).as_posix())
-        except InputError as error:
-            unread.append(str(error))
-    notes = list(notes_of(blocks, site_context.names))
+    time_zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
+    notes, unread = _notes(path, site_context, datetime.combine(today, time()), time_zone)
     if not notes or len(notes) > MAX_NOTES:
         raise InputError(
             f"{path} has {len(notes):,} sentences, over the limit of {MAX_NOTES:,}."
             if notes
-            else " ".join(unread[:3]) or f"{path} holds no notes."
+            else " ".join(unread[:3]) or f"{path} holds no notes, open work orders or events to come."
         )
     if settings.model == "manual":
         raise InputError("The manual model cannot read notes. Write the comfort file yourself instead.")
     meter, model = Meter(settings.max_cost), None
-    if settings.model != NO_MODEL:
+    if settings.model != NO_MODEL and not all(each.facts or each.problem for _, each in notes):
         model = metered(backend := open_model(settings), settings, meter)
         backend.prepare()
     facts, findings = _read(notes, Reader(site_context, model, settings.chat.timeout_s), today, progress)
@@ -121,19 +125,68 @@ def make_rules(
     )
 
 
+def _notes(
+    path: Path, site_context: SiteContext, now: datetime, time_zone: ZoneInfo | None
+) -> tuple[list[tuple[Block, Note]], list[str]]:
+    """Each as it is shown and as it is read, and why files could not be read."""
+    notes, exports, unread = list[tuple[Block, Note]](), list[tuple[float, Export]](), []
+    for file in document_paths(path):
+        name = file.name if file == path else file.relative_to(path).as_posix()
+        try:
+            if _is_document(file):
+                for block in notes_of(read_document(file, name), site_context.names):
+                    text = f"{block.context}: {block.text}" if block.context else block.text
+                    notes.append((block, Note("", text, block.source, None)))
+                continue
+            own, export = read_file(file, name)
+            notes += [(Block(each.text, "", each.source), dated(each, now, time_zone, False)) for each in own]
+            exports += [(file.stat().st_mtime, export)] if export else []
+        except InputError as error:
+            unread.append(str(error))
+    records, files = (
+        RecordState(site_context, FactState()),
+        [each for _, each in sorted(exports, key=itemgetter(0))],
+    )
+    updates = Exports(files, records, time_zone, True, _HORIZON).updates(now)
+    return notes + [(Block(each.text, "", each.source), note_of(each, records)) for each in updates], unread
+
+
+def _is_document(path: Path) -> bool:
+    """As against an export, or an e-mail that was saved as text."""
+    suffix = path.suffix.lower()
+    return suffix in SUFFIXES and not (
+        suffix == ".txt" and starts_email(read_text(path).strip().split("\n", 20))
+    )
+
+
+def _reading(note: Note, reader: Reader, today: date, active: dict[int, Fact]) -> Reading:
+    if note.problem:
+        return Reading(questions=(note.problem,))
+    if not note.facts:
+        return reader.read(note.text, note.stamp or datetime.combine(today, time()), active)
+    until = note.record["until"][:10]
+    facts = [Fact.from_stored(each) for each in note.facts]
+    if (
+        until
+        and facts[-1].span.end
+        and datetime.fromisoformat(until) - facts[-1].span.end < timedelta(days=366)
+    ):
+        facts[-1] = replace(facts[-1], assumed=(*facts[-1].assumed, f"it does not recur from {until} on"))
+    return Reading(tuple(map(Change, facts)))
+
+
 def _read(
-    notes: list[Block], reader: Reader, today: date, progress: Callable[[str], None]
+    notes: list[tuple[Block, Note]], reader: Reader, today: date, progress: Callable[[str], None]
 ) -> tuple[list[tuple[Block, Fact]], list[Finding]]:
     """The facts that are active after the last note, and the notes that were declined."""
     active: dict[int, Fact] = {}
     sources: list[Block] = []
     declined, failures = [], 0
-    for count, note in enumerate(notes):
+    for count, (note, arrival) in enumerate(notes):
         if not count % _NOTES_A_LINE:
             progress(f"Reading note {count + 1:,} of {len(notes):,}.")
-        text = f"{note.context}: {note.text}" if note.context else note.text
         try:
-            reading, failures = reader.read(text, datetime.combine(today, time()), active), 0
+            reading, failures = _reading(arrival, reader, today, active), 0
         except OSError as error:
             if (failures := failures + 1) >= _MOST_FAILURES:
                 raise RunError(f"The model failed {failures} times in a row: {one_line(error)}") from None

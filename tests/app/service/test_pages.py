@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from browser import CHROMIUM, Visitor, chromium
 from command import wait_until
+from parts import written
 from playwright.sync_api import expect
 from served import OFFICE, Served, site_file
 
@@ -254,6 +255,13 @@ class Walk:
         me.sees(f"{GYM}: closed", me.part("Note 4"))
         me.press("Reject", settles(4, "Waits for approval", "waiting"))
         settles(4, "Rejected", "rejected")
+        chooser = me.page.get_by_label("Or upload")
+        chooser.set_input_files(written("plan.ics", "Not a calendar."))
+        me.sees("Cannot read plan.ics as a calendar")
+        chooser.set_input_files(written("gym.eml", "Subject: Gym\n\nThe gym is closed tomorrow.\n"))
+        me.sees("gym.eml is note 5.")
+        me.press("Reject", settles(5, "Waits for approval", "waiting"))
+        settles(5, "Rejected", "rejected")
 
     def set_the_schedule(self):
         me, day = self.me, str(self.today + timedelta(30))

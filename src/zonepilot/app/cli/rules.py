@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def rules_command(
     context: typer.Context,
     notes: Annotated[
-        Path, typer.Argument(metavar="NOTES", help="Markdown, text or PDF, or a folder of them.")
+        Path, typer.Argument(metavar="NOTES", help="Markdown, text, PDF, .eml, .csv or .ics, or a folder.")
     ],
     plant: options.Plant = None,
     building: options.Building = None,

@@ -37,10 +37,11 @@ class Understood(BaseModel):
 
 
 class NoteView(BaseModel):
-    """`written` is the date that "tomorrow" goes by. `read_by` is `model` or `patterns`.
+    """`written` is the date that "tomorrow" goes by. `read_by` is `model`, `patterns` or `its source`.
 
-    A correction or an answer `follows` another note, which is `followed_by` it. `estimate` is null until it
-    has been worked out. `caveat` says where the note can have no effect just now.
+    A correction, an answer, or a later state of a work order or an event `follows` another note, which is
+    `followed_by` it. `estimate` is null until it has been worked out.
+    `caveat` says where the note can have no effect just now.
     """
 
     id: int
@@ -79,7 +80,7 @@ def note_view(row: sqlite3.Row, facts: FactState, now: datetime, idle_zones: Con
     state: State = row["closed"] or next((name for name, holds in verdicts.items() if holds), _REPLACED)
     allowed: dict[Action, object] = {
         "approve": state == "waiting",
-        "answer": is_open and questions,
+        "answer": is_open and questions and arrival.how not in ("given", "added"),
         "correct": is_open and state in ("waiting", "unclear", "active", "no_effect"),
         "reject": is_open and state in ("reading", "waiting", "unclear") and not standing,
         "withdraw": in_force,

@@ -3,20 +3,28 @@
 import json
 import sqlite3
 import threading
+import time
 import uuid
 from collections.abc import Container
 from datetime import datetime, tzinfo
 from pathlib import Path
 
 from zonepilot.app.service.audit import Audit
-from zonepilot.app.service.database import Connection, insert
+from zonepilot.app.service.database import Connection, insert, put_document
 from zonepilot.app.service.refusals import ConflictError, NotFoundError
+from zonepilot.core.errors import InputError
 from zonepilot.core.fact_effects import current
 from zonepilot.core.facts import Fact
-from zonepilot.core.text import one_line
-from zonepilot.notes.inbox import Inbox, Note
+from zonepilot.core.files import MAX_TEXT_BYTES, pinned
+from zonepilot.core.text import one_line, printable
+from zonepilot.notes.emails import Email, parse_email
+from zonepilot.notes.exports import Export, read_export
+from zonepilot.notes.inbox import FORMATS, Inbox, Note, dated, read_file
 from zonepilot.notes.journal import Entry, FactState, Journal
+from zonepilot.notes.reader import MAX_NOTE_CHARACTERS
+from zonepilot.notes.records import RecordState, digest
 
+_UPLOAD, _UPLOAD_FORMAT, _MOST_UPLOADS = "upload ", 1, 200
 NOTES = (
     "SELECT notes.*, journal.entry AS reading, "
     "(SELECT max(id) FROM notes AS later WHERE follows = notes.id AND closed IS NULL) AS followed_by "
@@ -45,6 +53,7 @@ class NoteBook(Journal):
         self.state = FactState(self.since(0))
         self._inbox, self._known = Inbox(None), set[str]()
         self.problems: dict[str, str] = {}
+        self._uploads: dict[str, tuple[float, Export]] | None = None
 
     def watch(self, path: Path | None, max_age_days: float | None) -> None:
         """Take notes from this file or folder too."""
@@ -69,8 +78,36 @@ class NoteBook(Journal):
 
     def write(self, author: str, text: str) -> int:
         """Returns the note's number."""
-        with self._audit.change(author, f"Wrote a note: {one_line(text, 300)}") as connection:
-            return add_note(connection, author, self._new(author, text))
+        note = self._new(author, text)
+        with self._audit.change(author, f"Wrote a note: {one_line(note.text, 300)}") as connection:
+            return add_note(connection, author, note)
+
+    def upload(self, author: str, name: str, content: bytes) -> str:
+        """Says what will happen. An export replaces the last of its name, unless it is an invitation."""
+        path, words = Path(name), f"Uploaded {name}."
+        if path.suffix.lower() not in FORMATS:
+            raise InputError(f"{name} is not an .eml, .csv or .ics file. Save it as one, or paste its text.")
+        if path.suffix.lower() != ".eml" and len(content) > MAX_TEXT_BYTES:
+            raise InputError(f"{name} is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
+        with pinned({path: content}):
+            notes, export = read_file(path, name)
+        if export is None:
+            if number := self._database.value("SELECT id FROM notes WHERE key = ?", notes[0].key):
+                return f"{name} came before, as note {number}."
+            with self._audit.change(author, words) as connection:
+                return f"{name} is note {add_note(connection, author, self._dated(notes[0]))}."
+        key = _UPLOAD + name + f" {digest(export.text)}" * (export.is_calendar and not export.is_whole)
+        with self._changing:
+            uploads = {each: one for each, one in self._uploaded().items() if each != key}
+            uploads[key] = (saved := time.time()), export
+            stored = {"name": name, "saved": saved, "text": export.text, "is_calendar": export.is_calendar}
+            with self._audit.change(author, words) as connection:
+                put_document(connection, key, {"format": _UPLOAD_FORMAT, **stored})
+                for oldest in list(uploads)[:-_MOST_UPLOADS]:
+                    connection.execute("DELETE FROM documents WHERE name = ?", (oldest,))
+            self._uploads = dict(list(uploads.items())[-_MOST_UPLOADS:])
+        what = ("event" if export.is_calendar else "work order") + "s" * (len(export.ids) != 1)
+        return f"{name} has {len(export.ids):,} {what}. Whatever is new or has changed will become a note."
 
     def approve(self, author: str, number: int) -> None:
         with self._changing:
@@ -107,31 +144,44 @@ class NoteBook(Journal):
             if is_answer and not reading["questions"]:
                 raise ConflictError(f"Note {number} asks no question.")
             note = self._new(author, text)._replace(
-                corrects=(*earlier.corrects, *self._numbers(row, self.state.active))
+                corrects=(*earlier.corrects, *self._numbers(row, self.state.active)),
+                record={"id": earlier.record["id"]} if earlier.record else {},
             )
+            words = f"{'Answered' if is_answer else 'Corrected'} note {number}: {one_line(note.text, 300)}"
             if is_answer:
                 first = datetime.fromisoformat(reading["time"])
                 note = note._replace(
-                    text=reading["note"], stamp=first, question=reading["questions"][0], answer=text
+                    text=reading["note"], stamp=first, question=reading["questions"][0], answer=note.text
                 )
             entries = [{"withdraw": each} for each in self._numbers(row, self.state.waiting)]
-            words = f"{'Answered' if is_answer else 'Corrected'} note {number}: {one_line(text, 300)}"
             with self._audit.change(author, words) as connection:
                 self._enter(connection, entries)
                 later = add_note(connection, author, note, number)
             self.state = self.state.plus(entries)
             return later
 
-    def notes(self, now: datetime, time_zone: tzinfo | None = None) -> list[Note]:
-        """Those yet to be read."""
-        for note in self._inbox.notes(now, time_zone):
-            if note.key not in self._known and (note.stamp or now) <= now:
-                with self._database.writing() as connection:
-                    add_note(connection, note.source, note._replace(stamp=note.stamp or now))
-                self._known.add(note.key)
+    def notes(self, now: datetime, time_zone: tzinfo | None, records: RecordState) -> list[Note]:
+        """Those yet to be read. A record's next note follows its last, once that has been read."""
+        with self._changing:
+            self._inbox.uploads = list(self._uploaded().values())
+        unread = self._unread()
+        queued = {each.record["id"] for each in unread if each.record}
+        new = [
+            each
+            for each in self._inbox.notes(now, time_zone, records)
+            if each.key not in self._known
+            and (each.stamp or now) <= now
+            and each.record.get("id") not in queued
+        ]
         self.problems = self._inbox.problems
-        unread = self._database.rows("SELECT arrival FROM notes WHERE entry IS NULL AND closed IS NULL")
-        return [*map(arrival_of, unread)]
+        if not new:
+            return unread
+        with self._database.writing() as connection:
+            for note in new:
+                last = self._database.value("SELECT id FROM notes WHERE key = ?", note.record.get("after"))
+                add_note(connection, note.source, note._replace(stamp=note.stamp or now), last)
+        self._known.update(each.key for each in new)
+        return self._unread()
 
     def since(self, count: int) -> list[Entry]:
         rows = self._database.rows("SELECT entry FROM journal WHERE id > ? ORDER BY id", count)
@@ -153,7 +203,34 @@ class NoteBook(Journal):
             self.state = self.state.plus([entry])
 
     def _new(self, author: str, text: str) -> Note:
-        return Note(uuid.uuid4().hex, text, f"{author}'s note", self._audit.now().replace(tzinfo=None))
+        """Of a pasted e-mail, only its new text and its date are kept."""
+        text, sent = parse_email(text) or Email(text)
+        if not 0 < len(text := printable(" ".join(text.split()))) <= MAX_NOTE_CHARACTERS:
+            raise InputError(
+                f"A note may have 1 to {MAX_NOTE_CHARACTERS:,} characters, and this has {len(text):,}, "
+                "not counting an e-mail's headers, signature and quoted thread."
+            )
+        return self._dated(Note(uuid.uuid4().hex, text, f"{author}'s note", None, sent=sent))
+
+    def _dated(self, note: Note) -> Note:
+        now = self._audit.now()
+        note = dated(note, wall := now.replace(tzinfo=None), now.tzinfo, is_live=True)
+        return note._replace(stamp=note.stamp or wall)
+
+    def _unread(self) -> list[Note]:
+        rows = self._database.rows("SELECT arrival FROM notes WHERE entry IS NULL AND closed IS NULL")
+        return [*map(arrival_of, rows)]
+
+    def _uploaded(self) -> dict[str, tuple[float, Export]]:
+        """The oldest first. They are parsed when first needed, so that a start is not held up."""
+        if self._uploads is None:
+            query = "SELECT name, content FROM documents WHERE name GLOB ? ORDER BY rowid"
+            stored = {key: json.loads(each) for key, each in self._database.rows(query, f"{_UPLOAD}*")}
+            self._uploads = {
+                key: (each["saved"], read_export(each["text"], each["name"], each["is_calendar"]))
+                for key, each in stored.items()
+            }
+        return self._uploads
 
     def _numbers(self, row: sqlite3.Row, among: Container[int]) -> list[int]:
         return [each["number"] for each in items_of(row) if each["number"] in among]

@@ -1,21 +1,30 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
-from zonepilot.app.service.api.bodies import LAST, Before, Line, Most, Number
+from zonepilot.app.service.api.bodies import LAST, Before, Done, Line, Most, Number
 from zonepilot.app.service.api.rights import Operator, TheService, may_view
 from zonepilot.app.service.note_views import NoteView, note_view
 from zonepilot.app.service.notes import NOTES
 from zonepilot.app.service.service import Service
 from zonepilot.core.section import Section
-from zonepilot.notes.reader import MAX_NOTE_CHARACTERS
+from zonepilot.notes.emails import MAX_EMAIL_CHARACTERS
+from zonepilot.notes.eml import MAX_EML_BYTES
 
 router = APIRouter(prefix="/notes", tags=["notes"])
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
 class NoteText(Section):
-    text: Annotated[Line, Field(min_length=1, max_length=MAX_NOTE_CHARACTERS)]
+    """A pasted e-mail may be this long. Any other note, or its new message, has at most 1,000 characters."""
+
+    text: Annotated[str, Field(min_length=1, max_length=MAX_EMAIL_CHARACTERS)]
+
+
+async def _content(request: Request, key: Operator) -> bytes:
+    """It is not taken in until the key has been checked."""
+    return await request.body()
 
 
 @router.get("", dependencies=[Depends(may_view)])
@@ -38,6 +47,18 @@ def write_note(body: NoteText, service: TheService, key: Operator) -> NoteView:
     """It is read in the background. Ask for it again until its `state` is no longer `reading`."""
     service.opened()  # or its date would not be the site's
     return read_note(service.notes.write(key.name, body.text), service)
+
+
+@router.post("/files", status_code=202, max_body_size=MAX_EML_BYTES, openapi_extra=_FILE_BODY)
+def upload_notes(
+    name: Annotated[Line, Query(max_length=200)],
+    content: Annotated[bytes, Depends(_content)],
+    service: TheService,
+    key: Operator,
+) -> Done:
+    """An e-mail (.eml) of up to 25 MB, or a work-order export (.csv) or a calendar (.ics) of up to 5 MB."""
+    service.opened()
+    return Done(message=service.notes.upload(key.name, name, content))
 
 
 @router.get("/{number}", dependencies=[Depends(may_view)])

@@ -1,12 +1,12 @@
 // Notes, and what occupants have said.
 
-import { get } from "../api.js";
+import { Refusal, get } from "../api.js";
 import { h } from "../dom.js";
 import { moment, moved, soon } from "../format.js";
 import { button, confirmed, field, pager, quiet, row, section, submit, tag, zoneLink } from "../parts.js";
-import { change, isOperator, say } from "../state.js";
+import { change, dismiss, isOperator, refresh, say } from "../state.js";
 
-const [MAX_CHARACTERS, READING_POLL_MS] = [1000, 500];
+const [MAX_CHARACTERS, MAX_FILE_MB, READING_POLL_MS] = [1000, 25, 500];
 const [TO_DO, IN_FORCE, EARLIER] = ["To decide", "In force", "Earlier"];
 const STATES = {
   reading: ["Being read", "", TO_DO],
@@ -43,6 +43,20 @@ export function notes() {
     const { text } = draft;
     await change("POST", "/notes", { text });
     if (draft.text === text) draft.text = "";
+  }
+
+  async function upload({ target }) {
+    const [file] = target.files;
+    target.value = ""; // so that the same file can be chosen again
+    if (!file) return;
+    dismiss();
+    if (file.size > MAX_FILE_MB * 1e6) throw new Refusal(413, `${file.name} is over ${MAX_FILE_MB} MB.`);
+    const address = `/api/notes/files?${new URLSearchParams({ name: file.name })}`;
+    const response = await fetch(address, { method: "POST", body: file }).catch(() => null);
+    const answer = await response?.json().catch(() => null);
+    if (!response?.ok) throw new Refusal(response?.status ?? 0, answer?.detail ?? "The upload failed.");
+    await refresh();
+    say(answer.message);
   }
 
   async function decide(note, action, done) {
@@ -134,7 +148,10 @@ export function notes() {
               as: "textarea", id: "new-note", rows: 3, placeholder: "The library is closed tomorrow.",
             }),
             row(submit("Read the note"),
-              h("span", { class: "quiet" }, "You will see what was understood, and what it would cost.")))),
+              h("span", { class: "quiet" }, "You will see what was understood, and what it would cost."))),
+          h("label", { class: "input" },
+            h("span", null, "Or upload an e-mail (.eml), work orders (.csv) or a calendar (.ics)"),
+            h("input", { type: "file", accept: ".eml,.csv,.tsv,.ics", onchange: upload }))),
         grouped(),
         !all.length && quiet("There are no notes yet."),
         notePages.render(page)),
