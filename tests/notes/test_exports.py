@@ -134,9 +134,11 @@ def test_a_simulation_has_an_order_open_between_its_dates():
          "DESCRIPTION: No heat, at all; LOCATION: Gym", "2027-03-14 09:00", True),
         ("Offene Aufträge\n\nAuftrag;Raum;Kurztext;Status;Erstellt am;Priorität\n"
          "1;Aula;kalt;nicht erledigt;01.03.2027;2\nSumme;;",
-         "Raum: Aula; Kurztext: kalt", "01.03.2027", False),
+         "Raum: Aula; Kurztext: kalt", "2027-03-01", False),
         ("N° DI\tLocal\tConstat\tDébut\tÉtat\tDate\n1\tHall\tfroid\t02/03/2027\tClôturé\t25/02/2027",
          "Local: Hall; Constat: froid; Début: 2027-03-02", "2027-02-25", True),
+        ("ID,Fault,Start date\n1.0,<p>No heat&nbsp;</p>,46450.5", "Fault: No heat; Start date: 2027-03-04 12:00",
+         "", None),
         ("工单号,地点,故障描述,状态\n1,礼堂,无暖气,未完成", "地点: 礼堂; 故障描述: 无暖气", "", False),
     ],
 )  # fmt: skip
@@ -204,7 +206,7 @@ def test_only_a_title_that_is_understood_closes_anything(title, place, meant):
 def test_a_calendar_of_public_holidays_closes_on_those_and_not_on_observances():
     site = Site()
     site.save(calendar(
-        event("1", "20270309", "20270310", "Founders Day", "", "DESCRIPTION:Public holiday"),
+        event("1", "20270309", "20270310", "Founders Day", "", "DESCRIPTION:Public holiday", "RRULE:"),
         event("2", "20270328", "20270329", "Easter", "", "DESCRIPTION:Observance"),
     ))  # fmt: skip
     assert [each[-2] for each in site.facts] == ["03-09 00"]
@@ -269,6 +271,15 @@ def test_a_series_that_waits_or_was_rejected_is_not_continued():
     assert not site.look(MONDAY + timedelta(355))
     site.decide("withdraw")
     assert not site.look(MONDAY + timedelta(355))
+
+
+def test_stray_spaces_and_a_feeds_last_remark_change_nothing():
+    site, text = (
+        Site(),
+        calendar(event("1", "20270309T180000", "20270309T190000", "Yoga", "Gym", "RRULE:FREQ=DAILY")),
+    )
+    site.save(text.replace("\n", " \r\n").replace("Gym", "G\r\n ym") + "X-COMMENT:Cached\n")
+    assert (site.facts, site.save(text)) == ([("use", "Gym", "03-09 18", None)], [])
 
 
 def test_times_follow_their_own_zones_clock_changes():

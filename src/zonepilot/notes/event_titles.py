@@ -125,7 +125,7 @@ def _is_holiday(title: str, event: Described) -> bool:
 
 
 def _closed_zones(title: str, calendar: str, located: tuple[str, ...], site: SiteContext) -> tuple[str, ...]:
-    """Nothing for "Car park closed" or "Closed session", or for "Closed" in the calendar of an unknown place."""
+    """Nothing for "Car park closed", "Closed session", or "Closed" in an unknown place's calendar."""
     parts = [each for each in _PARTS.split(_REASON.split(title)[0]) if each.strip()]
     if not any(map(_CLOSED.search, parts)):
         return ()

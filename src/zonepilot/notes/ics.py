@@ -47,12 +47,12 @@ def read_events(text: str, name: str) -> tuple[list[Event], bool]:
     from icalendar import Calendar
 
     try:
-        # As bytes, since the library takes one line of text for a file's name.
-        calendars = Calendar.from_ical(text.strip().encode(errors="replace"), multiple=True)
-        if {each.name for each in calendars} != {"VCALENDAR"} or text.rstrip()[
-            -13:
-        ].upper() != "END:VCALENDAR":
+        whole = re.match(r"\s*(BEGIN:VCALENDAR.*END:VCALENDAR)", text, re.IGNORECASE | re.DOTALL)
+        if not whole:
             raise ValueError("it does not run from BEGIN:VCALENDAR to END:VCALENDAR")
+        lines = map(str.rstrip, re.sub(r"\r?\n[ \t]", "", whole[1]).split("\n"))
+        # As bytes, since the library takes one line of text for a file's name.
+        calendars = Calendar.from_ical("\n".join(lines).encode(errors="replace"), multiple=True)
         events: dict[tuple[str, str, int], Event] = {}
         for calendar in (each for each in calendars if _method(each) not in ("REPLY", "COUNTER")):
             for each in calendar.walk("VEVENT"):
@@ -95,7 +95,7 @@ class Series:
         self._site, self._time_zone, self._main = site, time_zone, self._events[0]
         self.file = self._main.file
         self.title, self.location = (_text(self._main.component, each) for each in ("SUMMARY", "LOCATION"))
-        self.recurs = any(each in self._main.component for each in ("RRULE", "RDATE"))
+        self.recurs = any(self._main.component.get(each) for each in ("RRULE", "RDATE"))
 
     @cached_property
     def version(self) -> str:
@@ -154,7 +154,11 @@ class Series:
                     raise ValueError("it repeats more often than daily")
                 copy = event.component.copy()
                 copy["X-NUMBER"] = number
-                if "DTSTART" not in copy:  # a cancellation need not have one
+                if not copy.get("RRULE"):  # some feeds of holidays have an empty one
+                    copy.pop("RRULE", None)
+                if "DTSTART" not in copy:  # the cancellation of an instance need not have one
+                    if not event.instance:
+                        raise ValueError("it has no start")
                     copy["DTSTART"] = copy["RECURRENCE-ID"]
                 first, last = (_as_time(copy.get(each, copy["DTSTART"]).dt) for each in ("DTSTART", "DTEND"))
                 if bool(first.tzinfo) == bool(last.tzinfo) and last < first:
@@ -162,7 +166,7 @@ class Series:
                 calendar.add_component(copy)
             found = recurring_ical_events.of(calendar).between(start, end)
         except Exception as error:  # as above
-            cause = "it has no start" if "RECURRENCE-ID" in repr(error) else one_line(error, 150)
+            cause = one_line(error, 150) if isinstance(error, ValueError) else "they contradict each other"
             raise UnclearError(f"Its times cannot be read: {cause}. Can the event be corrected?") from None
         return [(int(each["X-NUMBER"]), each) for each in found]
 
@@ -184,7 +188,12 @@ class Series:
         """Its rule has no end and is the same each week, and nothing departs from the rule after `since`."""
         main = self._main.component
         rules = _all(main, "RRULE")
-        if len(rules) != 1 or "RDATE" in main or set(rules[0]) - {"FREQ", "BYDAY", "WKST", "INTERVAL"}:
+        if (
+            len(rules) != 1
+            or not rules[0]
+            or "RDATE" in main
+            or set(rules[0]) - {"FREQ", "BYDAY", "WKST", "INTERVAL"}
+        ):
             return False
         exceptions = [each.dt for listed in _all(main, "EXDATE") for each in listed.dts] + [
             event.component[name].dt
@@ -220,7 +229,7 @@ class Series:
 
 def _is_too_frequent(rule: Any) -> bool:
     is_often = len(rule.get("BYMINUTE", ())) > 1 or len(rule.get("BYSECOND", ())) > 1
-    return is_often or rule["FREQ"][0] in ("HOURLY", "MINUTELY", "SECONDLY")
+    return is_often or rule.get("FREQ", [""])[0] in ("HOURLY", "MINUTELY", "SECONDLY")
 
 
 def _as_time(value: date) -> datetime:

@@ -1,6 +1,7 @@
 """A maintenance system's CSV export, as a note for each row. Its columns are known by their headings."""
 
 import csv
+import html
 import io
 import re
 from collections import Counter
@@ -15,6 +16,9 @@ from zonepilot.notes.stamps import readings
 
 _MOST_TITLE_ROWS = 30
 _END = "end"  # a last row, which an open quotation mark would swallow
+_RAGGED = "It has more cells than there are headings. Can it be exported again?"
+_TAG = re.compile(r"</?(?:p|br|div|span|font|[biu]|strong|em|[uo]l|li)\b[^<>]*>", re.IGNORECASE)
+_A_DATE = r"(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4})(?:(?:,? |T)[\d:]+(?: ?[AaPp][Mm])?)?"
 _TICKET = (
     r"(?:wo|workorder|workrequest|servicerequest|order|ticket|request|job(?:card)?|task|call|case|log"
     r"|complaint|issue|incident|notification|sr|auftrags?|meldungs?|vorgangs?|ot|di|bon|parte|aviso|orden"
@@ -84,7 +88,7 @@ def read_work_orders(text: str, name: str, most_characters: int) -> list[WorkOrd
     delimiter, first = _find_headings(text, name)
     reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
     try:
-        numbered = [([" ".join(each.split()) for each in row], reader.line_num) for row in reader]
+        numbered = [(list(map(_cleaned, row)), reader.line_num) for row in reader]
     except csv.Error as error:
         raise InputError(f"Cannot read {name}, line {reader.line_num}: {error}.") from None
     if numbered.pop()[0] != [_END]:
@@ -104,32 +108,40 @@ def read_work_orders(text: str, name: str, most_characters: int) -> list[WorkOrd
     for row, line in rows:
         cells = [(role, *each) for role, *each in zip(roles, headings, row, strict=False) if each[1]]
         by_role = {role: cell for role, _, cell in reversed(cells)}
-        said = [each for each in cells if each[0] in ("text", "place", "date", "")]
         if not by_role.keys() & {"text", "number"}:
             continue
-        version = digest(*sorted(cell for _, _, cell in said))
-        number = by_role.get("number") or digest(version, by_role.get("opened"))
-        seen[number] += 1
-        whole = [(role, heading, _year_first(cell, order)) for role, heading, cell in said]
-        note = _within(whole, most_characters) if "text" in by_role else ""
-        label = f", work order {one_line(number, 40)}" * ("number" in by_role)
+        said = [each for each in cells if each[0] in ("text", "place", "date", "")]
+        version = digest(*sorted(_plain(cell) for _, _, cell in said))
+        whole = [(role, heading, _year_first(cell, order, heading)) for role, heading, cell in said]
+        opened, closed = (_year_first(by_role.get(each, ""), order) for each in ("opened", "closed"))
+        number = _as_exported(by_role.get("number", ""))
+        seen[record := f"work order {number or digest(version, opened)}"] += 1
+        source = f"{name}, line {line}" + f", work order {one_line(number, 40)}" * bool(number)
+        is_closed = bool(_CLOSED.match(_plain(by_role.get("status", ""))))
         orders.append(
             WorkOrder(
-                id=f"work order {number}" + f" ({seen[number]})" * (seen[number] > 1),
+                id=record + f" ({seen[record]})" * (seen[record] > 1),
                 version=version,
-                text=note,
-                source=f"{name}, line {line}{label}"
-                + ", shortened" * (len(_joined(whole)) > most_characters),
-                opened=_year_first(by_role.get("opened", ""), order),
-                closed=_year_first(by_role.get("closed", ""), order),
-                is_closed=bool(_CLOSED.match(_plain(by_role.get("status", ""))))
-                if "status" in roles
-                else None,
-                problem="It has more cells than there are headings. Can it be exported again?"
-                * any(row[len(headings) :]),
+                text=_within(whole, most_characters) if "text" in by_role else "",
+                source=source + ", shortened" * (len(_joined(whole)) > most_characters),
+                opened=opened,
+                closed=closed,
+                is_closed=is_closed if "status" in roles else None,
+                problem=_RAGGED * any(row[len(headings) :]),
             )
         )
     return orders
+
+
+def _as_exported(number: str) -> str:
+    """Before a spreadsheet took it for an amount."""
+    match = re.fullmatch(r"0*(\d+(?:[., ]\d{3})*)(?:[.,]00?)?", number)
+    return re.sub(r"\D", "", match[1]) if match else number
+
+
+def _cleaned(cell: str) -> str:
+    """Some systems keep a description as HTML."""
+    return " ".join(html.unescape(_TAG.sub(" ", cell)).split())
 
 
 def _plain(text: str) -> str:
@@ -166,11 +178,17 @@ def _date_order(cells: list[str]) -> int | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _year_first(cell: str, order: int | None) -> str:
-    is_date = re.fullmatch(r"\d\d?[-/]\d\d?[-/]\d{2,4}(?:,? [\d:]+(?: ?[AaPp][Mm])?)?", cell)
-    if order is None or not is_date or not (time := readings(cell)[order]):
+def _year_first(cell: str, order: int | None, heading: str = "") -> str:
+    """A cell that is a date and leaves no doubt. A spreadsheet's day number is one only under such a heading."""
+    is_day_number = re.search("date|start|finish|datum", heading, re.I) and re.fullmatch(
+        r"[45]\d{4}[.,\d]*", cell
+    )
+    if not (is_day_number or re.fullmatch(_A_DATE, cell)):
         return cell
-    return f"{time:%Y-%m-%d %H:%M}" if " " in cell else f"{time:%Y-%m-%d}"
+    times = readings(cell)
+    if not (time := times[order or 0]) or (order is None and times[0] != times[1]):
+        return cell
+    return f"{time:%Y-%m-%d %H:%M}" if ":" in cell or time.hour else f"{time:%Y-%m-%d}"
 
 
 def _joined(cells: list[tuple[str, str, str]]) -> str:
