@@ -98,6 +98,13 @@ def test_a_row_is_read_once_by_its_own_date_and_ends_when_it_closes():
     assert site.facts == [("out", "Gym", "02-26 09", None)]
 
 
+def test_two_systems_may_use_the_same_number():
+    site = Site()
+    site.save(HEADINGS + row(), "orders.csv")
+    site.save("Ticket,Room,Problem\n7,Lab,No heating", "desk.csv")
+    assert [each[1] for each in site.facts] == ["Gym", "Lab"]
+
+
 def test_a_changed_row_replaces_its_fact_only_if_it_says_something_else():
     site = Site()
     site.save(HEADINGS + row(), "orders.csv")
@@ -137,14 +144,14 @@ def test_a_simulation_has_an_order_open_between_its_dates():
          "Raum: Aula; Kurztext: kalt", "2027-03-01", False),
         ("N° DI\tLocal\tConstat\tDébut\tÉtat\tDate\n1\tHall\tfroid\t02/03/2027\tClôturé\t25/02/2027",
          "Local: Hall; Constat: froid; Début: 2027-03-02", "2027-02-25", True),
-        ("ID,Fault,Start date\n1.0,<p>No heat&nbsp;</p>,46450.5", "Fault: No heat; Start date: 2027-03-04 12:00",
-         "", None),
+        ("ID,Fault,Start date\n1.0,<p>No heat&nbsp;</p>,46450.5",
+         "Fault: No heat; Start date: 2027-03-04 12:00", "", None),
         ("工单号,地点,故障描述,状态\n1,礼堂,无暖气,未完成", "地点: 礼堂; 故障描述: 无暖气", "", False),
     ],
 )  # fmt: skip
 def test_columns_are_known_by_their_headings(text, note, opened, is_closed):
     (order,) = read_work_orders(text, "a.csv", 1000)
-    assert (order.id, order.text, order.opened, order.is_closed) == ("work order 1", note, opened, is_closed)
+    assert (order.id[-2:], order.text, order.opened, order.is_closed) == (" 1", note, opened, is_closed)
 
 
 def test_a_long_row_is_shortened_after_a_sentence_and_says_so():

@@ -175,7 +175,7 @@ def _thread_start(lines: list[str]) -> int:
 
 
 def _reduced(headers: dict[str, str], body: list[str], depth: int = 0) -> Email:
-    subject, prefixes = headers.get("subject", ""), []
+    subject, prefixes = headers.get("subject", ""), list[str | None]()
     while match := _PREFIX.match(subject):
         subject, prefixes = subject[match.end() :], prefixes + [match.lastgroup] * bool(match.lastgroup)
     start = _thread_start(body)

@@ -1,7 +1,7 @@
 """An e-mail as a mail program saves it."""
 
 from email import message_from_bytes, policy
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from typing import NamedTuple
 
 from zonepilot.core.errors import InputError
@@ -43,7 +43,7 @@ def _email(message: EmailMessage) -> Email:
     return email._replace(sent=email.sent or str(message["Date"] or ""))
 
 
-def _text(part: EmailMessage) -> str:
+def _text(part: MIMEPart) -> str:
     from bs4 import UnicodeDammit
 
     if not isinstance(content := part.get_payload(decode=True), bytes) or not content:

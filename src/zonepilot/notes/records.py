@@ -115,4 +115,4 @@ def _is_same(old: Fact, new: Fact, now: datetime) -> bool:
     if replace(old, words=new.words, assumed=new.assumed, span=span) != new:
         return False
     first, last = sorted(max(each.span.start, now) for each in (old, new))
-    return not span.period.covers(np.arange(first, last, dtype="datetime64[m]")).any()
+    return not span.period.covers(np.arange(np.datetime64(first, "m"), np.datetime64(last, "m"))).any()

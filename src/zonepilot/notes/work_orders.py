@@ -18,7 +18,10 @@ _MOST_TITLE_ROWS = 30
 _END = "end"  # a last row, which an open quotation mark would swallow
 _RAGGED = "It has more cells than there are headings. Can it be exported again?"
 _TAG = re.compile(r"</?(?:p|br|div|span|font|[biu]|strong|em|[uo]l|li)\b[^<>]*>", re.IGNORECASE)
-_A_DATE = r"(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4})(?:(?:,? |T)[\d:]+(?: ?[AaPp][Mm])?)?"
+_A_DATE = (
+    r"(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4})"
+    r"(?:(?:,? |T)[\d:]+(?: ?[AaPp][Mm])?)?"
+)
 _TICKET = (
     r"(?:wo|workorder|workrequest|servicerequest|order|ticket|request|job(?:card)?|task|call|case|log"
     r"|complaint|issue|incident|notification|sr|auftrags?|meldungs?|vorgangs?|ot|di|bon|parte|aviso|orden"
@@ -99,6 +102,8 @@ def read_work_orders(text: str, name: str, most_characters: int) -> list[WorkOrd
     roles = list(map(_role, headings))
     if "opened" not in roles and "date" in roles:
         roles[roles.index("date")] = "opened"
+    # Two systems may both have a number 12, but seldom under the same heading.
+    system = _squashed(headings[roles.index("number")]) + " " if "number" in roles else ""
     rows = [
         (row, before + 1)
         for (_, before), (row, _) in zip(numbered[first:], numbered[first + 1 :], strict=False)
@@ -115,7 +120,7 @@ def read_work_orders(text: str, name: str, most_characters: int) -> list[WorkOrd
         whole = [(role, heading, _year_first(cell, order, heading)) for role, heading, cell in said]
         opened, closed = (_year_first(by_role.get(each, ""), order) for each in ("opened", "closed"))
         number = _as_exported(by_role.get("number", ""))
-        seen[record := f"work order {number or digest(version, opened)}"] += 1
+        seen[record := f"work order {system}{number or digest(version, opened)}"] += 1
         source = f"{name}, line {line}" + f", work order {one_line(number, 40)}" * bool(number)
         is_closed = bool(_CLOSED.match(_plain(by_role.get("status", ""))))
         orders.append(
@@ -148,8 +153,12 @@ def _plain(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", normalize("NFKD", text.replace("°", "o")).casefold())
 
 
+def _squashed(heading: str) -> str:
+    return re.sub(r"\(.*\)|[^\w#]|_", "", _plain(heading[:80]))
+
+
 def _role(heading: str) -> str:
-    squashed = re.sub(r"\(.*\)|[^\w#]|_", "", _plain(heading[:80]))
+    squashed = _squashed(heading)
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, squashed)), "")
 
 
@@ -179,7 +188,7 @@ def _date_order(cells: list[str]) -> int | None:
 
 
 def _year_first(cell: str, order: int | None, heading: str = "") -> str:
-    """A cell that is a date and leaves no doubt. A spreadsheet's day number is one only under such a heading."""
+    """A cell that is a date and leaves no doubt, or a spreadsheet's day number under a date's heading."""
     is_day_number = re.search("date|start|finish|datum", heading, re.I) and re.fullmatch(
         r"[45]\d{4}[.,\d]*", cell
     )

@@ -257,9 +257,9 @@ class Walk:
         settles(4, "Rejected", "rejected")
         chooser = me.page.get_by_label("Or upload")
         chooser.set_input_files(written("plan.ics", "Not a calendar."))
-        me.sees("Cannot read plan.ics as a calendar")
+        me.is_told("Cannot read plan.ics as a calendar")
         chooser.set_input_files(written("gym.eml", "Subject: Gym\n\nThe gym is closed tomorrow.\n"))
-        me.sees("gym.eml is note 5.")
+        me.is_told("gym.eml is note 5.")
         me.press("Reject", settles(5, "Waits for approval", "waiting"))
         settles(5, "Rejected", "rejected")
 

@@ -15,7 +15,7 @@ from zonepilot.app.service.refusals import ConflictError, NotFoundError
 from zonepilot.core.errors import InputError
 from zonepilot.core.fact_effects import current
 from zonepilot.core.facts import Fact
-from zonepilot.core.files import MAX_TEXT_BYTES, pinned
+from zonepilot.core.files import MAX_TEXT_BYTES, pinned, refuse_newer
 from zonepilot.core.text import one_line, printable
 from zonepilot.notes.emails import Email, parse_email
 from zonepilot.notes.exports import Export, read_export
@@ -226,6 +226,8 @@ class NoteBook(Journal):
         if self._uploads is None:
             query = "SELECT name, content FROM documents WHERE name GLOB ? ORDER BY rowid"
             stored = {key: json.loads(each) for key, each in self._database.rows(query, f"{_UPLOAD}*")}
+            for each in stored.values():
+                refuse_newer(self._database.path, each["format"], _UPLOAD_FORMAT)
             self._uploads = {
                 key: (each["saved"], read_export(each["text"], each["name"], each["is_calendar"]))
                 for key, each in stored.items()
