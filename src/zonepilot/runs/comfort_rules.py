@@ -121,7 +121,7 @@ def make_rules(
         findings=findings,
         conflicts=clashes,
         unread=unread,
-        usage=meter.summary(),
+        usage=meter.summary() | ({} if model else {"model_cost_usd": 0.0}),
     )
 
 
