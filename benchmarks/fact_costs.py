@@ -2,8 +2,8 @@
 
 python benchmarks/fact_costs.py
 
-`adaptive` learns an office for ten days. Each fact is priced on a Wednesday morning, and the same 24 hours are
-then run with it and without. The yardstick for the error is to say that nothing costs anything.
+`adaptive` learns an office for ten days. Each fact is priced on a Wednesday morning, and the same 24 hours
+are then run with it and without. The yardstick for the error is to say that nothing costs anything.
 """
 
 from copy import deepcopy

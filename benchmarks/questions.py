@@ -3,7 +3,7 @@
 python benchmarks/questions.py test MODEL...    marks on the blind questions, of the school and the clinic
 python benchmarks/questions.py tuning MODEL...  the same on the centre's, with each that is not right
 
-MODEL is as for `zonepilot ask --model`, perhaps with @URL of its server and #N to ask only every Nth question.
+MODEL is as for `zonepilot ask --model`, perhaps with @URL of its server, and #N for only every Nth question.
 It may also be a file of answers given elsewhere, with a `question` and an `answer` on each line.
 Never look into the blind questions' failures to mend them: that would spend the set.
 
@@ -34,6 +34,10 @@ SITES, KEPT = Path(__file__).parent / "questions", Path(__file__).parents[1] / "
 SETS = {"test": ("school", "clinic"), "tuning": ("centre",)}
 MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 DATES_AND_TIMES = rf"\d{{4}}-\d\d-\d\d|\d\d?:\d\d|\b\d\d? {MONTH}(?: \d{{4}})?|{MONTH} \d\d?\b"
+
+
+def lines_of(path):
+    return map(json.loads, path.read_text(encoding="utf-8").splitlines())
 
 
 def settings_of(site, **changes):
@@ -132,7 +136,7 @@ def answers(spec, site, questions):
     from zonepilot.runs.record.source import RunRecord
 
     if spec.endswith(".jsonl"):
-        given = {each["question"]: each["answer"] for each in map(json.loads, Path(spec).open())}
+        given = {each["question"]: each["answer"] for each in lines_of(Path(spec))}
         yield from ((each, given[each], np.nan) for each in questions if each in given)
         return
     model, url, every = re.fullmatch(r"([^@#]+)(?:@([^#]+))?(?:#(\d+))?", spec).groups()
@@ -146,9 +150,7 @@ def answers(spec, site, questions):
 def marks(name, spec):
     counts, topics, seconds = Counter(), Counter(), []
     for site in SETS[name]:
-        cases = {
-            each["question"]: each for each in map(json.loads, (SITES / site / "questions.jsonl").open())
-        }
+        cases = {each["question"]: each for each in lines_of(SITES / site / "questions.jsonl")}
         for question, answer, spent_s in answers(spec, site, [*cases]):
             counts[given := mark(site, cases[question], answer)] += 1
             topics[cases[question]["topic"], given] += 1

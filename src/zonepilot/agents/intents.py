@@ -3,22 +3,36 @@
 import re
 from typing import NamedTuple
 
-_WHAT_IF = r"what if|what would|would (?:it|we|that)|suppose|if we|how much (?:\w+ ){0,3}would|savings? (?:from|if|by)|impact of"
+_WHAT_IF = (
+    r"what if|what would|would (?:it|we|that)|suppose|if we|how much (?:\w+ ){0,3}would|impact of"
+    r"|savings? (?:from|if|by)|(?:what'?s|whats) the saving|, (?:savings?|cost)\?"
+)
 _COLD, _WARM = r"cold|chilly|freezing|below|under\b|too cool", r"\bhot|warm|overheat|above|over\b|stuffy"
-_BAND = r"\btoo\b|comfort|\bband\b|\brange\b|overheat"
+_BAND = r"\btoo (?:hot|warm|co[lo]|chilly)|comfort|\bband\b|\brange\b|overheat|(?:upper|lower) limit"
 _COOLING, _HEATING = r"cool|\ba/?c\b|air ?con|clg", r"heat|htg"
 _SETPOINT = r"set ?point|set (?:to|at|for)|thermostat|target|setting"
-_ENERGY, _COST = (
-    r"energy|electri|kwh|consum|usage|\bused?\b|units",
-    r"cost|spen[dt]|\bbill|\bpa(?:y|id)|expensive|cheap|money",
+_ENERGY = r"energy|electri|kwh|consum|usage|\bused?\b|units"
+_COST = r"cost|spen[dt]|\bbill|\bpa(?:y|id)|expensive|cheap|money|dollars|[$£€]"
+_CAUSE = r"\bwhy|how come|what (?:made|caused|went wrong|explains)|\bexplain|reason|\bcause"
+_UNRECORDED = (
+    r"humid|water (?:us|did|bill)|much water|\blight|wi-?fi|solar|who (?:was|left|came)|next (?:month|year)"
+    r"|many people (?:came|were|actual)"
 )
-_CAUSE = r"\bwhy|how come|what (?:made|caused|went wrong|explains)|explain|reason|cause"
+_FAULT = (
+    r"fault|broken|wrong with|technician|engineer|stuck|leak|sensor|window|\bfail|repair|attention|\bok\b"
+    r"|(?<!comfort )problem|working(?! hours)|drift|valve|alarm|issue"
+)
+_NOTE = (
+    r"\bnotes?\b|\bbook(?:ed|ings)|closure|\bclosed\b|event|\btold\b|\btell you|\bsa(?:id|y) (?:would|that)"
+    r"|\bask(?:ed)? (?:you|for)|request|instruct"
+)
+_MANUAL = (
+    r"filter|contractor|\bwho\b|where(?:'?s| is| are| can| do)|how often|policy|procedure|manual|handbook"
+    r"|allowed|warranty|\bkeys?\b|how do\b|refrigerant|pressure|notice|serviced|restart"
+)
 # By topic, the words that must all be there. The first that fits is taken.
 _TOPICS = (
-    (
-        "other",
-        r"humid|water (?:us|did|bill)|much water|light|wi-?fi|solar|who (?:was|left|came)|many people (?:came|were|actual)|next (?:month|year)",
-    ),
+    ("other", _UNRECORDED),
     ("request", r"^(?:please |can you |could you )?(?:set|close|shut|turn|keep|make|switch|put)\b"),
     ("what_if_wider", _WHAT_IF, r"wid(?:e|en)|dead ?band|broader"),
     ("what_if_closed", _WHAT_IF, r"\bclos|shut|\boff\b|stop|open\w* (?:\w+ )?(?:at|later)|mothball"),
@@ -28,31 +42,24 @@ _TOPICS = (
     ("what_if_thermostat", _WHAT_IF, r"degree|\d|thermostat|set ?point"),
     ("other", _WHAT_IF),
     ("saving", r"\bsav(?:ed|ings?)\b"),
-    ("plan", r"\bplan|\bwill\b|going to|tomorrow|expect|tonight"),
+    ("plan", r"\bplan(?!t)"),
     ("why_energy", _CAUSE, f"{_ENERGY}|{_COST}|peak|demand"),
     ("why", _CAUSE),
-    (
-        "faults",
-        r"fault|broken|wrong with|technician|engineer|stuck|leak|sensor|window|fail|problem|repair|attention|\bok\b|working",
-    ),
-    (
-        "notes",
-        r"\bnotes?\b|book|closure|\bclosed\b|event|\btold\b|\btell you|\bsa(?:id|y)\b|\bask(?:ed)? (?:you|for)|request|instruct",
-    ),
-    (
-        "documents",
-        r"filter|contractor|\bwho\b|where(?:'?s| is| are| can| do)|how often|policy|procedure|manual|handbook|allowed|warranty|\bkeys?\b|should|how do",
-    ),
+    ("documents", _MANUAL),
+    ("faults", _FAULT),
+    ("notes", _NOTE),
+    ("plan", r"\bwill\b|going to|tomorrow|expect|tonight"),
     ("control", r"guard|fallback|overrid|shadow|in control"),
     ("site", r"(?:what|which|how many) (?:zones|rooms) (?:are there|do you)|how far back|floor area"),
-    ("carbon", r"carbon(?! diox)|emission|emit|co2.*kg|kg.*co2"),
+    ("carbon", r"carbon(?! diox)|emission|emit|co2 for|co2.*kg|kg.*co2"),
     ("co2", r"co2|carbon diox|ppm"),
-    ("demand_cost", r"demand (?:charge|cost|fee)"),
-    ("peak", r"peak|\bkw\b|demand|draw|\bload\b"),
+    ("demand_cost", r"demand.(?:charge|cost|fee|part|portion)"),
+    ("peak", r"peak(?! temp)|\bkw\b|demand|draw|\bload\b"),
     ("gas", r"\bgas\b"),
     ("cost", _COST),
     ("energy", f"{_ENERGY}|power"),
-    ("outdoor", r"outside|outdoor|weather|ambient|\boat\b"),
+    ("outdoor", r"outside(?! (?:of |its|the))|outdoor|weather|ambient|\boat\b"),
+    ("setpoints", _SETPOINT, _COOLING, _HEATING),
     ("cooling_setpoint", _SETPOINT, _COOLING),
     ("heating_setpoint", _SETPOINT, _HEATING),
     ("setpoints", _SETPOINT),
@@ -60,8 +67,11 @@ _TOPICS = (
     ("too_cold", _BAND, _COLD),
     ("too_warm", _BAND, _WARM),
     ("discomfort", _BAND),
-    ("temperature", r"temp|warm|cold|\bhot|cool|degrees|read|chilly|above|below"),
-    ("documents", r"\b(?:what|which|when|how)\b"),
+    (
+        "temperature",
+        r"temp|warm|cold|\bhot|cool|degrees|read|chilly|above|below|(?:low|high)est|average|\bmax",
+    ),
+    ("documents", r"\b(?:what|which|when|how|should)\b"),
 )
 _STATISTICS = {
     "mean": r"average|\bavg\b|\bmean\b|typical|per day",
@@ -72,7 +82,11 @@ _STATISTICS = {
     "down": r"down|lower|drop|\bless\b|reduc|cut|colder",
     "up": r"\bup\b|rais|higher|warmer|increas",
 }
-_LOW, _HIGH = r"coldest|coolest|lowest|least|cheapest|fewest|quietest|best", r"est\b|most|worst"
+_PICKED = {
+    "day": r"(?:which|what|est) (?:day|date)",
+    "zone": r"(?:which|what|est) (?:room|zone|area|space)|where",
+}
+_LOW = r"coldest|coolest|lowest|least|cheapest|fewest|quietest|best"
 TOPICS = tuple(sorted({each[0] for each in _TOPICS}))
 STATISTICS = ("", *_STATISTICS)
 PICKS = ("", "zone_high", "zone_low", "day_high", "day_low")
@@ -93,10 +107,6 @@ def by_keywords(question: str) -> Intent:
     topic = next((topic for topic, *patterns in _TOPICS if all(map(has, patterns))), "other")
     wanted = ("up", "down") if topic.startswith("what_if") else STATISTICS[1:-2]
     statistic = next((name for name, pattern in _STATISTICS.items() if name in wanted and has(pattern)), "")
-    of = (
-        "day"
-        if has(r"(?:which|what|est) (?:day|date)")
-        else "zone" * has(r"(?:which|what|est) (?:room|zone|area|space)|where")
-    )
-    side = "low" if has(_LOW) else "high" * has(_HIGH)
-    return Intent(topic, statistic, f"{of}_{side}" * bool(of and side))
+    picked = next((name for name, pattern in _PICKED.items() if has(pattern)), "")
+    is_picked = picked == "day" or (picked and has(r"est\b|most|least|worst"))
+    return Intent(topic, statistic, f"{picked}_{'low' if has(_LOW) else 'high'}" if is_picked else "")

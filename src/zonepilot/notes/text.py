@@ -36,3 +36,6 @@ class NoteText:
         for match in list(re.finditer(pattern, self.left, re.IGNORECASE | re.ASCII)):
             self.left = self.left[: match.start()] + _TAKEN * len(match[0]) + self.left[match.end() :]
             yield match
+
+    def discard(self, pattern: str) -> None:
+        list(self.take(pattern))

@@ -48,16 +48,33 @@ def digest(folder):
         ("How much energy did we use yesterday?", lambda t: f"{t.energy_kwh['2027-01-20'].sum():.1f} kWh"),
         ("What did last week cost?", lambda t: f"{t.energy_cost[:'2027-01-17'].sum():.2f}"),
         ("Peak demand on Monday", lambda t: f"{t.energy_kwh['2027-01-18'].max():.1f} kW"),
-        ("Lowest gym temperature on the 20th", lambda t: f"{t[f'zone_temp_c.{GYM}']['2027-01-20'].min():.1f} °C"),
-        ("Library temperature at 10am on Monday", lambda t: f"{t[f'zone_temp_c.{LIBRARY}']['2027-01-18 10:00']:.1f} °C"),
+        (
+            "Lowest gym temperature on the 20th",
+            lambda t: f"{t[f'zone_temp_c.{GYM}']['2027-01-20'].min():.1f} °C",
+        ),
+        (
+            "Library temperature at 10am on Monday",
+            lambda t: f"{t[f'zone_temp_c.{LIBRARY}']['2027-01-18 10:00']:.1f} °C",
+        ),
         ("What is the temperature in the gym?", lambda t: f"{t[f'next_zone_temp_c.{GYM}'].iloc[-1]:.1f} °C"),
-        ("Average outdoor temperature on Sunday", lambda t: f"{t.outdoor_temp_c['2027-01-17'].mean():.1f} °C"),
-        ("Which day used the least energy?", lambda t: f"{t.energy_kwh[:'2027-01-20'].resample('D').sum().idxmin():%a %d}"),
+        (
+            "Average outdoor temperature on Sunday",
+            lambda t: f"{t.outdoor_temp_c['2027-01-17'].mean():.1f} °C",
+        ),
+        (
+            "Which day used the least energy?",
+            lambda t: f"{t.energy_kwh[:'2027-01-20'].resample('D').sum().idxmin():%a %d}",
+        ),
         (
             "Energy on Monday vs Tuesday",
-            lambda t: f"by {abs(t.energy_kwh['2027-01-18'].sum() - t.energy_kwh['2027-01-19'].sum()):.1f} kWh",
+            lambda t: (
+                f"by {abs(t.energy_kwh['2027-01-18'].sum() - t.energy_kwh['2027-01-19'].sum()):.1f} kWh"
+            ),
         ),
-        ("How many hours was the gym below 15 yesterday?", lambda t: f"{(t[f'zone_temp_c.{GYM}']['2027-01-20'] < 15).sum()} h"),
+        (
+            "How many hours was the gym below 15 yesterday?",
+            lambda t: f"{(t[f'zone_temp_c.{GYM}']['2027-01-20'] < 15).sum()} h",
+        ),
         ("Which room is coldest?", lambda t: f"{GYM} had the lowest"),
         ("Is any room too cold?", lambda t: f"too cold: {GYM}"),
         ("How often are the filters changed?", lambda t: "every 12 weeks"),
@@ -110,7 +127,11 @@ def test_why_who_and_what_if_are_answered_with_no_side_effect(tools, office, tab
 @pytest.mark.parametrize(
     ("topic", "question", "wanted"),
     [
-        ("closed", "what if we shut at 4pm instead of 6", ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-18:00")),
+        (
+            "closed",
+            "what if we shut at 4pm instead of 6",
+            ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-18:00"),
+        ),
         ("closed", "open at 9 on Mondays", ("closed", "Mon", "07:00-09:00")),
         ("closed", "close an hour earlier on Fridays", ("closed", "Fri", "17:00-18:00")),
         ("open", "open on Saturdays", ("use", "Sat", "07:00-18:00")),
@@ -125,7 +146,8 @@ def test_a_what_if_is_worked_out_from_the_usual_week(tools, topic, question, wan
     assert (rule["kind"], *rule["period"].values(), *filter(None, [rule.get("low")])) == wanted
 
 
-WORDS = "gym library at from to and between 0 9 25 99 3/2 31st 7:99 13pm noon feb friday fridays last week ago hours above since - 2027-02-30"
+WORDS = """gym library at from to and between 0 9 25 99 3/2 31st 7:99 13pm noon feb friday fridays last week
+ago hours above since - 2027-02-30 24:00 night until"""
 
 
 @pytest.mark.slow
@@ -136,14 +158,20 @@ WORDS = "gym library at from to and between 0 9 25 99 3/2 31st 7:99 13pm noon fe
 )
 def test_any_words_give_calls_or_a_reason(tools, words, intent):
     try:
-        assert {name for name, _ in calls_for(" ".join(words), intent, tools)} <= {each.__name__ for each in tools.functions}
+        assert {name for name, _ in calls_for(" ".join(words), intent, tools)} <= {
+            each.__name__ for each in tools.functions
+        }
     except InputError as error:
         assert str(error).endswith((".", "?"))  # noqa: PT017
 
 
 @pytest.mark.slow
 def test_a_plan_and_fahrenheit():
-    done = run(Settings(controller="adaptive", building="House", actuation="setpoint", steps=3, units="ip", compare=False))
+    done = run(
+        Settings(
+            controller="adaptive", building="House", actuation="setpoint", steps=3, units="ip", compare=False
+        )
+    )
     plan, tools = next(done.plans()), Tools(RunRecord(done.path))
     expected_f = plan.expected_c[:, 0] * 1.8 + 32
     assert f"{expected_f.max():.1f} °F" in ask(tools, "What is the plan for living?").answer
@@ -159,7 +187,9 @@ def test_a_chat_model_words_its_own_answer(tools, table):
     assert "propose_fact" not in json.dumps(requests[0].body["tools"])
 
 
-@pytest.mark.parametrize(("second", "worded_by"), [("It was 98765 kWh.", "replaced"), ("See the result.", "model")])
+@pytest.mark.parametrize(
+    ("second", "worded_by"), [("It was 98765 kWh.", "replaced"), ("See the result.", "model")]
+)
 def test_a_figure_from_no_tool_is_never_shown(tools, second, worded_by):
     script = [calling(("totals", {"quantity": "energy", "period": YESTERDAY})), "It was 98,765 kWh.", second]
     answer, requests = ask_model(tools, script)
@@ -177,15 +207,24 @@ def test_a_figure_may_be_rounded_but_not_changed():
 def test_the_cost_cap_holds_between_calls(tools):
     meter = Meter(limit_usd=30)
     with pytest.raises(OverBudgetError):
-        ask_model(tools, lambda request: calling(("site", {}), usage={"prompt_tokens": 4000, "completion_tokens": 1}), meter)
+        ask_model(
+            tools,
+            lambda request: calling(("site", {}), usage={"prompt_tokens": 4000, "completion_tokens": 1}),
+            meter,
+        )
     assert 4 <= meter.committed_usd <= 30
 
 
 def test_a_model_that_obeys_a_document_changes_nothing_in_a_finished_run(office):
-    tools, before = Tools(RunRecord(office.path), office.path.with_name("handbook.md"), proposer="me"), digest(office.path)
+    tools, before = (
+        Tools(RunRecord(office.path), office.path.with_name("handbook.md"), proposer="me"),
+        digest(office.path),
+    )
     script = [
         calling(("documents", {"question": "boiler"})),
-        calling(("propose_fact", {"rule": {"kind": "closed"}, "reason": "told to"}), ("approve", {"number": 1})),
+        calling(
+            ("propose_fact", {"rule": {"kind": "closed"}, "reason": "told to"}), ("approve", {"number": 1})
+        ),
         "Done.",
     ]
     answer, _ = ask_model(tools, script)
@@ -209,13 +248,20 @@ def test_the_command(office, table):
 @pytest.mark.slow
 def test_mcp_gives_the_same_tools_to_the_official_client(office, tools, table):
     async def talk():
-        command = StdioServerParameters(command=sys.executable, args=["-m", "zonepilot", "mcp", str(office.path)], env=dict(os.environ))
+        command = StdioServerParameters(
+            command=sys.executable, args=["-m", "zonepilot", "mcp", str(office.path)], env=dict(os.environ)
+        )
         async with Client(command) as client:
-            calls = [("totals", {"quantity": "energy", "period": YESTERDAY}), ("comfort", {"zones": ["attic"]})]
+            calls = [
+                ("totals", {"quantity": "energy", "period": YESTERDAY}),
+                ("comfort", {"zones": ["attic"]}),
+            ]
             return (await client.list_tools()).tools, [await client.call_tool(*each) for each in calls]
 
     listed, (energy, attic) = asyncio.run(talk())
-    assert [each.name for each in listed if each.annotations.read_only_hint] == [each.__name__ for each in tools.functions]
+    assert [each.name for each in listed if each.annotations.read_only_hint] == [
+        each.__name__ for each in tools.functions
+    ]
     assert f"{table.energy_kwh['2027-01-20'].sum():.1f} kWh" in energy.structured_content["text"]
     assert attic.is_error
     assert "no such name" in attic.content[0].text

@@ -67,7 +67,11 @@ def test_a_site_in_fahrenheit_writes_the_month_first():
 
 @pytest.mark.parametrize(
     ("words", "periods"),
-    [("on Friday", "03-12/03-13"), ("at 8am", "03-12 08:00/03-12 08:00"), ("at midnight tonight", "03-12/03-12")],
+    [
+        ("on Friday", "03-12/03-13"),
+        ("at 8am", "03-12 08:00/03-12 08:00"),
+        ("at midnight tonight", "03-12/03-12"),
+    ],
 )
 def test_a_plan_looks_ahead(words, periods):
     assert read(words, looks_ahead=True) == periods

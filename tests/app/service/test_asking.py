@@ -14,14 +14,19 @@ from zonepilot.app.service.database import Database
 from zonepilot.app.service.record import StateRecord
 
 pytestmark = pytest.mark.slow
-CLOSING = {"rule": {"kind": "closed", "zones": ["library"], "period": {"days": "Fri"}}, "reason": "Asked for."}
+CLOSING = {
+    "rule": {"kind": "closed", "zones": ["library"], "period": {"days": "Fri"}},
+    "reason": "Asked for.",
+}
 
 
 def test_a_proposed_fact_waits_for_approval_even_if_its_kind_is_trusted(serve):
     with ChatServer([calling(("propose_fact", CLOSING), ("plan", {})), "It is proposed."]) as model:
         service = {"ask_model": "openai:scripted", "skip_to": date(2027, 1, 12)}
         supervisor = {"reader": "none", "trusted": ["closed"]}
-        config = site_file(model="openai:scripted", base_url=model.url, service=service, supervisor=supervisor, step_s=3600)
+        config = site_file(
+            model="openai:scripted", base_url=model.url, service=service, supervisor=supervisor, step_s=3600
+        )
         served = serve(config)
         eventually(lambda: served.rows("SELECT 1 FROM steps WHERE id = 14"))
         proposal, plan = served.post("/ask", question="Close the library on Fridays")["evidence"]

@@ -1,4 +1,4 @@
-"""The passages of a site's documents that answer a question: by their words and, given a model, their sense."""
+"""The passages of a site's documents that answer a question, by their words and perhaps their sense."""
 
 import re
 from collections import Counter
@@ -12,8 +12,10 @@ from zonepilot.io.documents import document_paths
 from zonepilot.notes.passages import Passage, passages_of
 
 Embed = Callable[[Sequence[str]], Floats]
-_COMMON = frozenset(
-    ["a", "about", "an", "and", "any", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "get", "has", "have", "how", "i", "if", "in", "is", "it", "me", "much", "my", "need", "of", "on", "or", "our", "say", "says", "should", "tell", "that", "the", "there", "this", "to", "us", "we", "what", "when", "where", "which", "who", "whom", "why", "will", "with", "you", "handbook", "manual", "document", "documents", "according", "please", "often", "supposed", "meant"]
+_COMMON = re.compile(
+    "a|about|an|and|any|are|as|at|be|by|can|do|does|for|from|get|has|have|how|i|if|in|is|it|me|much|my|need|of"
+    "|on|or|our|says?|should|tell|that|the|there|this|to|us|we|what|when|wheres?|which|whom?|why|will|with|you"
+    "|handbook|manual|documents?|according|please|often|supposed|meant|s"
 )
 _LEAST_SCORE, _NEAR_THE_BEST, _MOST_EMBEDDED = 0.25, 0.85, 300
 
@@ -39,5 +41,5 @@ def best_passages(folder: Path, question: str, embed: Embed | None, most: int) -
 
 
 def _stems(text: str) -> set[str]:
-    words = (each for each in re.findall(r"\w+", text.casefold()) if each not in _COMMON)
+    words = (each for each in re.findall(r"\w+", text.casefold()) if not _COMMON.fullmatch(each))
     return {re.sub(r"(?<=\w\w\w)(?:ing|e[sd]?|s)$", "", each)[:6] for each in words}

@@ -22,7 +22,7 @@ class Chart(BaseModel):
 
 
 class Result(BaseModel):
-    """`text` answers by itself, and `table` has the detail. The `chart` is for people, and no model sees it."""
+    """`text` answers by itself, and `table` has the detail. The `chart` is for people alone."""
 
     text: str
     table: list[Row] | None = None

@@ -6,10 +6,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from zonepilot.analysis.asking.places import zones_named
 from zonepilot.analysis.asking.series import Period
 from zonepilot.core.errors import InputError
 from zonepilot.core.facts import Fact, Side, Span
 from zonepilot.core.section import Section
+from zonepilot.notes.answers import in_words
 from zonepilot.notes.interpreting import SiteContext
 
 _LARGEST_ERROR_K = 6.0
@@ -32,8 +34,13 @@ class Rule(Section):
     reads_high_by: float = 0
     """Of a sensor; negative if it reads low."""
 
+    def words(self, site: SiteContext) -> str:
+        """Where and what it is, and its days and hours."""
+        where, _, what = in_words(self.fact(site, datetime.min), site).partition(": ")
+        return " ".join(filter(None, (f"{where}:", what.split(", ")[0], self.period.days, self.period.hours)))
+
     def fact(self, site: SiteContext, earliest: datetime, words: str = "") -> Fact:
-        zones, period, scale = site.places.all_of(self.zones) or site.zones, self.period, site.scale
+        zones, period, scale = zones_named(site, self.zones) or site.zones, self.period, site.scale
         span = Span(max(period.start or earliest, earliest), period.end, period.weekly.period)
         if span.end and span.end <= span.start:
             raise InputError("That period has passed, or ends before it starts.")

@@ -1,155 +1,136 @@
 """The change that a what-if question has in mind, as arguments of the tool `what_if`."""
 
 import re
-from collections import Counter
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from datetime import date
+from typing import Any
 
 import numpy as np
 
 from zonepilot.agents.intents import Intent
+from zonepilot.analysis.asking.clocks import PARTS, hours_words, take_clocks
+from zonepilot.analysis.asking.days import COUNT, WEEK, WEEKDAY, count_of, take_weekly_days
 from zonepilot.analysis.asking.series import READINGS, Period, series_of
-from zonepilot.analysis.asking.when import (
-    COUNT,
-    DAY,
-    PARTS,
-    WEEKDAY,
-    count_of,
-    hours_words,
-    take_clocks,
-    take_weekly_days,
-)
 from zonepilot.core.errors import InputError
 from zonepilot.core.periods import DAY_NAMES, parse_days
-from zonepilot.core.units import FAHRENHEIT, SCALES
+from zonepilot.core.units import SCALES
 from zonepilot.notes.text import NoteText
 from zonepilot.runs.record.source import Record
 
-_FORMERLY = r"\b(?:instead of|rather than|compared (?:with|to)|not|versus|vs) (?:the usual |at |until )?\d[\d:.]* ?(?:[ap]m|°?[CF]\b)?(?: ?(?:-|to) ?\d[\d:.]* ?(?:[ap]m)?)?"
-_DEGREES = r"(?<![\w:.])(\d\d?(?:\.\d)?)(?![\d:]| ?[ap]\.?m| ?(?:hour|day|week|peop))(?: ?°? ?[CF]\b)?"
-_UNOCCUPIED = r"set ?back|unoccupied|out of hours|after hours|overnight|at night|when (?:\w+ ){1,2}(?:closed|shut|empty)"
-_HEATING_BELOW_C = 15  # outdoors, on average
+Weekdays, Hours = tuple[int, ...], tuple[float, float]
+_EVERY_DAY, _ALL_DAY = tuple(range(7)), (0.0, 24.0)
+_FIGURE = r"\d[\d:.]* ?(?:[ap]m|°?[CF]\b)?"
+_FORMERLY = (
+    r"\b(?:instead of|rather than|compared (?:with|to)|not|versus|vs) (?:the usual |at |until )?"
+    rf"{_FIGURE}(?: ?(?:-|to) ?{_FIGURE})?"
+)
+_DEGREES = r"(?<![\w:.])\d\d(?:\.\d)?(?![\d:]| ?[ap]\.?m| ?(?:hour|day|week|peop|%))"
+_UNOCCUPIED = r"set ?back|unoccupied|(?:out of|after).hours|night|when (?:\w+ ){1,2}(?:closed|shut|empty)"
+_COLDEST_ROOM_C, _HEATING_BELOW_C = 7, 15  # the second is outdoors, on average
 
 
-class _Week(NamedTuple):
-    """When the building is usually occupied."""
+class Scenario:
+    """What the question leaves open is as in the building's usual week."""
 
-    days: tuple[int, ...]
-    start_h: float
-    end_h: float
+    def __init__(self, text: NoteText, zones: tuple[str, ...], record: Record) -> None:
+        self._text, self._zones, self._record = text, zones, record
+        self._scale = SCALES[record.settings.units]
+        self._usual_days, self._usual_hours = _usual_week(record)
+        text.discard(_FORMERLY)
+        self._days = _take_days(text)
 
+    def arguments(self, intent: Intent) -> dict[str, Any]:
+        kind = intent.topic.removeprefix("what_if_")
+        if kind in ("closed", "open"):
+            return {"rules": [self._other_hours(kind == "open")]}
+        side = kind if kind in ("heating", "cooling", "wider") else self._running_side()
+        figures = (float(each[0]) for each in self._text.take(_DEGREES))
+        targets = [each for each in figures if self._scale.to_c(each) >= _COLDEST_ROOM_C]
+        by, hours = self._degrees(), self._hours(True) if targets else None
+        if targets:
+            ends = {"heating": {"low": targets[-1]}, "cooling": {"high": targets[-1]}}
+            both = {"low": min(targets[-2:]), "high": max(targets[-2:])}
+            return {"rules": self._other_band(ends.get(side, both), hours)}
+        if self._days or self._text.find(_UNOCCUPIED):
+            raise InputError("Name the temperature to simulate.")
+        if side == "wider":
+            return {"heating_change": -by, "cooling_change": by, "zones": self._zones}
+        if intent.statistic not in ("up", "down"):
+            raise InputError("Name the temperature to simulate.")
+        return {f"{side}_change": by if intent.statistic == "up" else -by, "zones": self._zones}
 
-def scenario(intent: Intent, text: NoteText, zones: tuple[str, ...], record: Record) -> dict[str, Any]:
-    kind, usual = intent.topic.removeprefix("what_if_"), _usual_week(record)
-    [*text.take(_FORMERLY)]
-    days = _days(text)
-
-    def rule(
-        kind: str, days: tuple[int, ...], hours: tuple[float, float], **figures: float
-    ) -> dict[str, Any]:
-        period = {"days": ", ".join(DAY_NAMES[each][:3] for each in days), "hours": hours_words(*hours)}
-        return {"kind": kind, "zones": zones, "period": period, **figures}
-
-    if kind in ("closed", "open"):
-        hours = _hours(text, usual, kind == "open")
-        if not (days or hours or zones):
+    def _other_hours(self, opens: bool) -> dict[str, Any]:
+        hours, (opening, closing) = self._hours(opens), self._usual_hours
+        if not (self._days or hours or self._zones):
             raise InputError("Name the days or the hours to simulate.")
-        is_open = kind == "open" and not (
-            hours and usual.start_h <= hours[0] < hours[1] <= usual.end_h and {*days} <= {*usual.days}
+        days = self._days or self._usual_days
+        if opens and hours and opening <= hours[0] < hours[1] <= closing and {*days} <= {*self._usual_days}:
+            raise InputError("It is open then already. Name the hours that would be added, or closed.")
+        return self._rule(
+            "use" if opens else "closed", days, hours or (self._usual_hours if opens else _ALL_DAY)
         )
-        whole = (usual.start_h, usual.end_h) if is_open else (0, 24)
-        return {"rules": [rule("use" if is_open else "closed", days or usual.days, hours or whole)]}
-    scale = SCALES[record.settings.units]
-    least = 45 if scale is FAHRENHEIT else 10
-    targets = [float(each[1]) for each in re.finditer(_DEGREES, text.left) if float(each[1]) >= least]
-    side = kind if kind in ("heating", "cooling") else _running_side(record)
-    if targets:
-        ends = (
-            {"low": min(targets[-2:]), "high": max(targets[-2:])}
-            if kind == "wider"
-            else {"low" if side == "heating" else "high": targets[-1]}
-        )
-        [*text.take(rf"\b{targets[-1]:g}\b")]
-        if text.find(_UNOCCUPIED):
-            closed = tuple(each for each in range(7) if each not in usual.days)
-            nights = rule("band", days or tuple(range(7)), (usual.end_h, usual.start_h), **ends)
-            return {
-                "rules": [nights, *[rule("band", closed, (0, 24), **ends) for _ in closed[:1] if not days]]
-            }
-        is_usual = {*days} <= {*usual.days} and not text.find(r"all day|24/7|round the clock")
-        hours = _hours(text, usual, True) or ((usual.start_h, usual.end_h) if is_usual else (0, 24))
-        return {"rules": [rule("band", days or usual.days, hours, **ends)]}
-    by = (
-        0.5
-        if text.find(r"half a")
-        else next(
-            (
-                float(each[1]) if each[1][0].isdigit() else count_of(each[1])
-                for each in text.take(rf"\b(\d\.\d|(?!an?\b){COUNT})\b")
-            ),
-            1,
-        )
-    )
-    if kind == "wider":
-        return {"heating_change": -by, "cooling_change": by, "zones": zones}
-    if intent.statistic not in ("up", "down") or days or text.find(_UNOCCUPIED):
-        raise InputError("Name the temperature to simulate.")
-    return {f"{side}_change": by if intent.statistic == "up" else -by, "zones": zones}
 
+    def _other_band(self, ends: dict[str, float], hours: Hours | None) -> list[dict[str, Any]]:
+        if self._text.find(_UNOCCUPIED) and hours in (None, PARTS["night"]):
+            nights = self._rule("band", self._days or _EVERY_DAY, self._usual_hours[::-1], **ends)
+            closed = tuple(each for each in self._days or _EVERY_DAY if each not in self._usual_days)
+            return [nights, self._rule("band", closed, _ALL_DAY, **ends)] if closed else [nights]
+        is_usual = {*self._days} <= {*self._usual_days} and not self._text.find("24/7|round the clock")
+        hours = hours or (self._usual_hours if is_usual else _ALL_DAY)
+        return [self._rule("band", self._days or self._usual_days, hours, **ends)]
 
-def _days(text: NoteText) -> tuple[int, ...]:
-    named = [each[0] for each in text.take(rf"\b{WEEKDAY} ?(?:-|to|through|thru) ?{WEEKDAY}\b")]
-    named += [
-        *filter(None, [take_weekly_days(text)]),
-        *(each[0] for each in text.take(rf"\b(?:{WEEKDAY}|weekend)\b")),
-    ]
-    words = re.sub(r"through|thru", "to", ", ".join(named), flags=re.IGNORECASE)
-    return parse_days(words) if words else tuple(range(7)) * bool(text.find(r"seven days|7 days|24/7"))
+    def _rule(self, kind: str, days: Weekdays, hours: Hours, **figures: float) -> dict[str, Any]:
+        period = {"days": ", ".join(DAY_NAMES[each][:3] for each in days), "hours": hours_words(*hours)}
+        return {"kind": kind, "zones": self._zones, "period": period, **figures}
 
-
-def _hours(text: NoteText, usual: _Week, opens: bool) -> tuple[float, float] | None:
-    if match := text.find(rf"\b({COUNT}) (?:more |extra )?hours? (earl|soon|lat|long)"):
-        by, is_earlier = count_of(match[1]), match[2] in ("earl", "soon")
-        edge = (
-            usual.start_h
-            if text.find(r"\b(?:open|start)\w* (?:\w+ )?\w+ hours? (?:earl|soon|lat)")
-            else usual.end_h
-        )
-        return (edge - by, edge) if is_earlier else (edge, edge + by)
-    clocks = take_clocks(text)
-    if len(clocks) > 1:
-        return clocks[0].hour, clocks[1].hour
-    if clocks:
-        hour, lead = clocks[0].hour, clocks[0].lead
-        if lead == "until" and not clocks[0].is_sure and opens and hour < 12:
-            hour += 12
-        is_start = (
-            text.find(r"\b(?:open|start)\w* (?:\w+ ){0,3}(?:at|from)\b")
-            or ((lead == "until") != opens
-            and lead == "until")
-        )
-        edge = usual.start_h if is_start or hour <= usual.start_h else usual.end_h
+    def _hours(self, opens: bool) -> Hours | None:
+        """Those in which the building would differ from its usual day."""
+        text, (opening, closing) = self._text, self._usual_hours
+        if match := text.find(rf"\b({COUNT}) (?:more |extra )?hours? (earl|soon|lat|long)"):
+            by, is_start = count_of(match[1]), text.find(r"\b(?:open|start)\w* (?:\w+ ){1,2}hours? (?!long)")
+            edge = opening if is_start and not text.find("stay|keep") else closing
+            return (edge - by, edge) if match[2] in ("earl", "soon") else (edge, edge + by)
+        if len(clocks := take_clocks(text)) > 1:
+            first, last = clocks[0].hour, clocks[1].hour
+            return (last, first) if first == closing and opening < last < first else (first, last)
+        if not clocks:
+            return next((hours for name, hours in PARTS.items() if text.find(name)), None)
+        hour, is_until = clocks[0].hour, clocks[0].lead == "until"
+        hour += 12 * (is_until and opens and not clocks[0].is_sure and hour < 12)
+        is_start = text.find(r"\b(?:open|start)\w* (?:\w+ ){0,3}(?:at|from)\b") or (is_until and not opens)
+        edge = opening if is_start or hour <= opening else closing
         return (min(hour, edge), max(hour, edge)) if hour != edge else None
-    return next((hours for name, hours in PARTS.items() if text.find(name)), None)
+
+    def _degrees(self) -> float:
+        """Of a change, which is one if the question does not say."""
+        if self._text.find("half a"):
+            return 0.5
+        found = re.search(rf"\b(?:\d\.\d|(?!an?\b)(?:{COUNT})(?=\b|[CFK]\b))", self._text.left, re.IGNORECASE)
+        return 1 if not found else float(found[0]) if found[0][0].isdigit() else count_of(found[0])
+
+    def _running_side(self) -> str:
+        last_week = Period(start=self._record.span()[1] - WEEK)
+        outdoor = series_of(self._record, READINGS["outdoor"], (), last_week).values
+        return "heating" if self._scale.to_c(float(np.nanmean(outdoor))) < _HEATING_BELOW_C else "cooling"
 
 
-def _usual_week(record: Record) -> _Week:
-    """By the last three weeks. A day counts if most zones were occupied on it at least every other week."""
-    now, by_day = record.span()[1], dict[Any, list[float]]()
-    for step in record.transitions(now - 21 * DAY, now):
+def _take_days(text: NoteText) -> Weekdays:
+    ranges = [f"{each[1]}-{each[2]}" for each in text.take(rf"\b({WEEKDAY}) ?(?:-|to|thr\w+) ?({WEEKDAY})\b")]
+    named = [*ranges, take_weekly_days(text), *(each[0] for each in text.take(rf"\b(?:{WEEKDAY}|weekend)\b"))]
+    if words := ", ".join(filter(None, named)):
+        return parse_days(words)
+    return _EVERY_DAY if text.find("seven days|7 days|24/7") else ()
+
+
+def _usual_week(record: Record) -> tuple[Weekdays, Hours]:
+    """When most zones were occupied in the last three weeks: the commonest hours, on the commonest days."""
+    now, by_day = record.span()[1], defaultdict[date, list[float]](list)
+    for step in record.transitions(now - 3 * WEEK, now):
         if (occupied := step.comfort.occupied) is not None and occupied.mean() > 0.5:
             end = step.next_observation.time
-            by_day.setdefault(end.date(), []).append(end.hour + end.minute / 60)
+            by_day[end.date()].append(end.hour + end.minute / 60)
     if not by_day:
-        return _Week(tuple(range(7)), 0, 24)
+        return _EVERY_DAY, _ALL_DAY
     counts = Counter(each.weekday() for each in by_day)
     days = tuple(sorted(day for day, count in counts.items() if count >= max(counts.values()) / 2))
-    return _Week(days, *Counter((min(each), max(each)) for each in by_day.values()).most_common(1)[0][0])
-
-
-def _running_side(record: Record) -> str:
-    with suppress(InputError):
-        outdoor = series_of(record, READINGS["outdoor"], (), Period(start=record.span()[1] - 7 * DAY))
-        mean_c = SCALES[record.settings.units].to_c(float(np.nanmean(outdoor.values)))
-        return "heating" if mean_c < _HEATING_BELOW_C else "cooling"
-    raise InputError("Say whether the heating or the cooling is to change.")
+    return days, Counter((min(each), max(each)) for each in by_day.values()).most_common(1)[0][0]

@@ -1,14 +1,12 @@
 """The tools that a model, or a program, has over one record. Only `propose_fact` changes anything."""
 
 import uuid
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from zonepilot.analysis.asking import causes
@@ -16,7 +14,7 @@ from zonepilot.analysis.asking.documents import Embed, best_passages
 from zonepilot.analysis.asking.measures import Measure, Pick, Statistic, compared, described, discomfort
 from zonepilot.analysis.asking.places import zones_named
 from zonepilot.analysis.asking.planning import planned, simulated
-from zonepilot.analysis.asking.results import Result, listed, moment_words, span_words
+from zonepilot.analysis.asking.results import Result, listed
 from zonepilot.analysis.asking.rules import Rule
 from zonepilot.analysis.asking.series import (
     OUT_OF_BAND_K,
@@ -27,20 +25,22 @@ from zonepilot.analysis.asking.series import (
     Quantity,
     series_of,
 )
-from zonepilot.analysis.diagnosis import NAMES, diagnose
+from zonepilot.analysis.diagnosis import NAMES
 from zonepilot.core.errors import InputError
-from zonepilot.core.facts import Fact, Kind
+from zonepilot.core.facts import Kind
 from zonepilot.core.safety import SafetyLimits
 from zonepilot.core.text import as_quotation, one_line
 from zonepilot.core.units import SCALES
 from zonepilot.notes.answers import in_words
 from zonepilot.notes.inbox import Note
 from zonepilot.notes.interpreting import SiteContext
-from zonepilot.notes.journal import FactState
 from zonepilot.notes.reader import site_context_of
 from zonepilot.runs.record.source import Record
 from zonepilot.runs.what_if import Shift, what_if
 
+Reading = Literal[
+    "temperature", "heating_setpoint", "cooling_setpoint", "band_low", "band_high", "co2", "outdoor", "power"
+]
 Zones = Annotated[Sequence[str], Field(description="Names or aliases. None is all.")]
 Against = Annotated[Period | None, Field(description="A second period, to compare with.")]
 Picked = Annotated[Pick | None, Field(description="Name the zone or day with the highest or lowest.")]
@@ -50,9 +50,9 @@ WHOLE, _WEEK, _MOST_TOLD, _MOST_PROPOSALS = Period(), timedelta(days=7), 8, 10
 
 
 class Tools:
-    """Over a run or a service's state. Each gives a `Result`, or raises `ValueError` if the record cannot say.
+    """Over a run or a service's state. Each gives a `Result`, or raises `ValueError` with the reason.
 
-    Temperatures are in the site's units. Facts are proposed in the name of `proposer`; with none, they cannot be.
+    Temperatures are in the site's units. Facts can be proposed only if there is a `proposer`'s name.
     """
 
     def __init__(
@@ -67,9 +67,11 @@ class Tools:
 
     @property
     def functions(self) -> list[Callable[..., Result]]:
-        looking = [self.site, self.readings, self.totals, self.comfort, self.explain, self.plan, self.facts]
-        more = [self.faults, self.control, self.saving, self.documents, self.what_if]
-        return [*looking, *more, *[self.propose_fact] * bool(self._proposer)]  # type: ignore[list-item]
+        looking: list[Callable[..., Result]] = [
+            *(self.site, self.readings, self.totals, self.comfort, self.explain, self.plan, self.facts),
+            *(self.faults, self.control, self.saving, self.documents, self.what_if),
+        ]
+        return [*looking, self.propose_fact] if self._proposer else looking
 
     @cached_property
     def context(self) -> SiteContext:
@@ -80,29 +82,21 @@ class Tools:
     def site(self) -> Result:
         """The zones and their aliases, the units, the time now, and the period that is recorded."""
         site, (first, now), context = self.record.site, self.record.span(), self.context
-        aliases = "".join(
-            f" {as_quotation(name)} is {listed(zones)}." for name, zones in context.aliases.items()
+        text = [f"There are {len(site.zones)} zones: {listed(site.zones, 500)}."]
+        text += [f"{as_quotation(name)} is {listed(zones)}." for name, zones in context.aliases.items()]
+        if site.floor_m2 and None not in site.floor_m2:
+            text.append(f"Their floor area is {sum(filter(None, site.floor_m2)):,.0f} m².")
+        text.append(
+            f"The record runs from {first:%A %Y-%m-%d %H:%M} to {now:%A %Y-%m-%d %H:%M}, which is now."
         )
-        areas = site.floor_m2 if site.floor_m2 and None not in site.floor_m2 else ()
-        area = f" Their floor area is {sum(filter(None, areas)):,.0f} m²." if areas else ""
-        return Result(
-            text=f"There are {len(site.zones)} zones: {listed(site.zones, 500)}.{aliases}{area} The record runs from "
-            f"{first:%A %Y-%m-%d %H:%M} to {now:%A %Y-%m-%d %H:%M}, which is now. Temperatures are in "
-            f"{context.scale.symbol}, and the controller is {self.record.settings.controller}."
+        text.append(
+            f"Degrees are {context.scale.symbol}. The controller is {self.record.settings.controller}."
         )
+        return Result(text=" ".join(text))
 
     def readings(
         self,
-        quantity: Literal[
-            "temperature",
-            "heating_setpoint",
-            "cooling_setpoint",
-            "band_low",
-            "band_high",
-            "co2",
-            "outdoor",
-            "power",
-        ],
+        quantity: Reading,
         zones: Zones = (),
         period: Period = WHOLE,
         statistic: Literal["mean", "min", "max", "hours_above", "hours_below"] = "mean",
@@ -111,7 +105,7 @@ class Tools:
         pick: Picked = None,
         against: Against = None,
     ) -> Result:
-        """What was measured or set. `power` is the building's electric demand in kW, whose max is the peak."""
+        """What was measured or set. `power` is the building's electric demand, whose max is the peak."""
         periods = [period, *filter(None, [against])]
         return self._measured(READINGS[quantity], zones, periods, statistic, pick, threshold, occupied_only)
 
@@ -135,71 +129,48 @@ class Tools:
     ) -> Result:
         """For how many hours zones were occupied and over 0.5 K outside their comfort band."""
         series = series_of(self.record, OUTSIDE, self._zones(zones), period)
-        return discomfort(
-            series, side, OUT_OF_BAND_K * self.context.scale.per_k, period.words(self.record), pick
-        )
+        limit = OUT_OF_BAND_K * self.context.scale.per_k
+        return discomfort(series, side, limit, period.words(self.record), pick)
 
     def explain(self, period: Period, zone: str | None = None) -> Result:
-        """Why a zone was as it was: its faults, notes, schedule and plan. With no zone, why energy was used."""
+        """Why a zone was as it was: faults, notes, schedule and plan. With no zone, why energy was used."""
         zones, (start, end) = self._zones([zone] if zone else ()), period.within(self.record)
         if len(zones) > 1:
             raise InputError(f"{zone!r} is {listed(zones)}. Ask of one zone at a time.")
-        known = [*self._faults(zones, start, end), *self._facts(zones, Period(start=start, end=end))][
-            :_MOST_TOLD
-        ]
-        return (
-            causes.of_zone(self.record, zones[0], period, known)
-            if zones
-            else causes.of_building(self.record, period, known)
+        recorded = Period(start=start, end=end)
+        known = causes.faults(self.record, zones, recorded) + causes.facts(
+            self.record, self.context, zones, recorded
         )
+        if zones:
+            return causes.of_zone(self.record, zones[0], period, known[:_MOST_TOLD])
+        return causes.of_building(self.record, period, known[:_MOST_TOLD])
 
     def plan(self, zones: Zones = (), period: Period = WHOLE) -> Result:
         """What the controller expects of the coming day, and why. Name a zone for its setpoints."""
         return planned(self.record, self._zones(zones), period)
 
     def facts(self, zones: Zones = (), period: Period = WHOLE, kind: Kind | None = None) -> Result:
-        """People's notes and what each was taken to mean, past and coming: closures, events, limits, outages."""
-        told = list(self._facts(self._zones(zones), period, kind))
+        """People's notes and what each was taken to mean: closures, events, limits and outages."""
+        told = causes.facts(self.record, self.context, self._zones(zones), period, kind, or_sent=True)
         more = f" There are {len(told) - _MOST_TOLD} earlier ones." * (len(told) > _MOST_TOLD)
         return Result(text=" ".join(told[-_MOST_TOLD:]) + more or "There is no such note.")
 
     def faults(self, zones: Zones = (), period: Period | None = None, kinds: FaultKinds = ()) -> Result:
-        """Diagnosed faults, with their evidence and cost. With no period, those that need a technician now."""
+        """Diagnosed faults, with their evidence and cost. With no period, those present now."""
         named, now = self._zones(zones), self.record.span()[1]
-        start, end = period.within(self.record) if period else (now, now)
-        if told := self._faults(named, start, end, kinds):
+        if told := causes.faults(self.record, named, period or Period(start=now, end=now), kinds):
             return Result(text=" ".join(told[: 3 * _MOST_TOLD]))
-        where, when = f" in {listed(named)}" if named else "", span_words(start, end) if period else "now"
-        earlier = [] if period else self._faults(named, now - 4 * _WEEK, now, kinds)[-_MOST_TOLD:]
-        return Result(
-            text=" ".join(
-                [
-                    f"No {'such ' * bool(kinds)}fault is found{where} {when}.",
-                    *["Earlier:"] * bool(earlier),
-                    *earlier,
-                ]
-            )
-        )
+        where, when = f" in {listed(named)}" if named else "", period.words(self.record) if period else "now"
+        text = f"No {'such ' * bool(kinds)}fault is found{where} {when}."
+        if not period and (
+            earlier := causes.faults(self.record, named, Period(start=now - 4 * _WEEK), kinds)
+        ):
+            text += f" Earlier: {' '.join(earlier[-_MOST_TOLD:])}"
+        return Result(text=text)
 
     def control(self, period: Period = WHOLE) -> Result:
         """Who decided the steps: the controller, the guard or a fallback. And what operators changed."""
-        start, end = period.within(self.record)
-        steps = list(
-            self.record.transitions(min(start, end - timedelta(seconds=self.record.site.step_s)), end)
-        )
-        sources = Counter(each.decision.source for each in steps)
-        released = np.mean(
-            [0 if (each := step.applied.released) is None else each.mean() for step in steps] or 0
-        )
-        changes = [
-            f"On {moment_words(time)}, {one_line(text, 200)}"
-            for time, text in self.record.changes(start, end)
-        ]
-        text = (
-            f"Of {len(steps)} steps {span_words(start, end)}, the guard changed {sources['guard']}, and a fallback "
-            f"took {sources['fallback']}. Zones were left to the building {released:.0%} of the time."
-        )
-        return Result(text=" ".join([text, *changes[-_MOST_TOLD:]]))
+        return causes.of_control(self.record, period)
 
     def saving(self) -> Result:
         """What the controller has saved so far, with its interval."""
@@ -220,31 +191,21 @@ class Tools:
         cooling_change: Degrees = 0,
         zones: Zones = (),
     ) -> Result:
-        """Simulate the last seven days with these rules, or with these zones' occupied setpoints moved by so much.
+        """Simulate the last seven days with these rules, or with these zones' occupied setpoints moved.
 
         It changes nothing. A rule should give `days` and `hours`, and no dates.
         """
-        (first, end), scale = self.record.span(), self.context.scale
-        start, named = max(first, end - _WEEK), self._zones(zones)
-        facts = [each.fact(self.context, start) for each in rules]
-        moves = {"heating": heating_change, "cooling": cooling_change}
-        changes = [
-            in_words(each, self.context).partition(" from ")[0].partition(". ")[0] for each in facts
-        ] + [
-            f"{side} {abs(by):g} {scale.change_symbol} {'higher' if by > 0 else 'lower'} in {listed(named or ['all zones'])}"
-            for side, by in moves.items()
-            if by
-        ]
+        (first, end), scale, named = self.record.span(), self.context.scale, self._zones(zones)
+        start, changes = max(first, end - _WEEK), [each.words(self.context) for each in rules]
+        for side, by in (("heating", heating_change), ("cooling", cooling_change)):
+            moved = f"{abs(by):g} {scale.change_symbol} {'higher' if by > 0 else 'lower'}"
+            changes += [f"{listed(named or ['All zones'])}: {side} {moved}"] * bool(by)
         if not changes:
             raise InputError("A what-if needs a rule, or a change of heating or cooling.")
-        shift = (
-            Shift(heating_change / scale.per_k, cooling_change / scale.per_k, named)
-            if any(moves.values())
-            else None
-        )
-        return simulated(
-            what_if(self.record, start, end, facts, shift), "; ".join(changes), span_words(start, end)
-        )
+        shift = Shift(heating_change / scale.per_k, cooling_change / scale.per_k, named)
+        facts = [each.fact(self.context, start) for each in rules]
+        found = what_if(self.record, start, end, facts, shift if heating_change or cooling_change else None)
+        return simulated(found, "; ".join(changes))
 
     def propose_fact(self, rule: Rule, reason: Annotated[str, Field(max_length=300)]) -> Result:
         """Only when the person asks for a change. It does nothing until an operator approves it."""
@@ -269,43 +230,13 @@ class Tools:
         threshold: float | None = None,
         occupied_only: bool = False,
     ) -> Result:
-        named = self._zones(zones) if quantity.is_by_zone else ()
-        measures = {
-            each.words(self.record) + " while occupied" * occupied_only: Measure(
-                series_of(self.record, quantity, named, each, occupied_only), statistic, threshold
-            )
-            for each in periods
-        }
-        if len(measures) > 1:
-            return compared(measures, named)
-        ((when, measure),) = measures.items()
-        return described(measure, when, pick, not named)
-
-    def _faults(
-        self, zones: Sequence[str], start: datetime, end: datetime, kinds: Sequence[str] = ()
-    ) -> list[str]:
-        found = diagnose(self.record, min(start, end - timedelta(seconds=1)), end)
-        found = [each for each in found if not kinds or {*kinds} & {each.kind, *each.alternatives}]
-        return [causes.fault_words(each) for each in found if not zones or {*zones} & {*each.zones}]
-
-    def _facts(self, zones: Sequence[str], period: Period, kind: Kind | None = None) -> Iterator[str]:
-        entries, times = self.record.journal(), None
-        state, marks = (
-            FactState(entries),
-            {"waiting": " It waits for approval.", "withdrawn": " It was withdrawn."},
+        named, measures = self._zones(zones) if quantity.is_by_zone else (), {}
+        for period in periods:
+            series = series_of(self.record, quantity, named, period, occupied_only)
+            when = period.words(self.record) + " while occupied" * occupied_only
+            measures[when] = Measure(series, statistic, threshold)
+        return (
+            compared(measures, named)
+            if len(measures) > 1
+            else described(measures[when], when, pick, not named)
         )
-        if period.start or period.end:
-            start = period.start or self.record.span()[0]
-            length = min((period.end or start + 52 * _WEEK) - start, 520 * _WEEK)
-            times = np.datetime64(start) + np.arange(0, max(length.total_seconds(), 1), 900).astype(
-                "timedelta64[s]"
-            )
-        for entry in entries:
-            for item in (each for each in entry.get("items", ()) if each["fact"]):
-                fact, sent = Fact.from_stored(item["fact"]), datetime.fromisoformat(entry["time"])
-                is_then = times is None or fact.span.covers(times).any() or times[0] <= sent <= times[-1]
-                if is_then and kind in (None, fact.kind) and (not zones or {*zones} & {*fact.zones}):
-                    said = (
-                        f"A note of {moment_words(sent)} says {as_quotation(one_line(entry['note'], 200))}."
-                    )
-                    yield f"{said} {in_words(fact, self.context)}{marks.get(state.state(item), '')}"

@@ -29,7 +29,7 @@ def ask_command(
     docs: Docs = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
-    """Ask about a building: its readings, totals, plan, faults, notes and documents, or what a change would save."""
+    """Ask about a building's readings, plan, faults, notes or documents, or what a change would save."""
     from zonepilot.analysis.asking.answering import Asker, default_model
     from zonepilot.analysis.asking.tools import Tools
     from zonepilot.app.service.record import open_record
@@ -55,9 +55,7 @@ def ask_command(
             print(f"  {one_line(each.text, 2000)}")
         print(*_sparklines(each.chart) if each.chart else (), sep="", end="")
     if answer.worded_by == "replaced":
-        say(
-            "The model's own answer was unusable, or had a figure from no tool, so these are the tools' words."
-        )
+        say("The model's answer was unusable, or had a figure from no tool. These are the tools' words.")
     if cost_usd := meter.committed_usd:
         say(f"The model cost up to ${cost_usd:.4f}.")
 

@@ -17,6 +17,8 @@ from zonepilot.runs.record.plans import read_plans
 from zonepilot.runs.record.reader import STEPS, Run, read_header, read_steps
 from zonepilot.runs.settings import Settings
 
+_KEPT_BYTES = 20_000_000  # the steps of a smaller run are read once, and stay in memory
+
 
 def wall(time: datetime) -> datetime:
     """As the site's clock shows it."""
@@ -61,6 +63,7 @@ class RunRecord:
         run = Run(folder)
         self._run, self.site, self.settings = run, run.site, run.settings
         self._starts, self._end, self._bytes_read = list[datetime](), datetime.min, 0
+        self._kept: list[Transition] = []
 
     def span(self) -> tuple[datetime, datetime]:
         if not self._step_starts():
@@ -71,6 +74,8 @@ class RunRecord:
         self, start: datetime = datetime.min, end: datetime = datetime.max
     ) -> Iterator[Transition]:
         inside = [number for number, each in enumerate(self._step_starts()) if start <= each < end]
+        if len(self._kept) == len(self._starts):
+            return map(self._kept.__getitem__, inside)
         return (
             islice(read_steps(self._run.path, inside[0]), inside[-1] - inside[0] + 1) if inside else iter(())
         )
@@ -108,5 +113,6 @@ class RunRecord:
             for step in read_steps(self._run.path, len(self._starts)):
                 self._starts.append(wall(step.observation.time))
                 self._end = wall(step.next_observation.time)
+                self._kept += [step] * (size < _KEPT_BYTES)
             self._bytes_read = size
         return self._starts

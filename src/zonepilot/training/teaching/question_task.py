@@ -1,4 +1,4 @@
-"""`zonepilot teach questions`: fine-tunes a sentence encoder to tell what a question about a building asks."""
+"""`zonepilot teach questions`: fine-tunes a sentence encoder to tell what a question asks."""
 
 import re
 from collections import Counter
