@@ -1,6 +1,7 @@
 """How near the what-ifs come to what the plant then does.
 
 python benchmarks/what_if.py record       a change to the last week of a three-week record
+python benchmarks/what_if.py adaptive     the same where `adaptive` ran the building
 python benchmarks/what_if.py energyplus   the same on EnergyPlus's offices
 python benchmarks/what_if.py rollout      a controller's own plans, 1, 6 and 24 steps ahead
 python benchmarks/what_if.py speed
@@ -45,7 +46,7 @@ SEASONS = {
 }
 NAMED = {"tuning": ("OfficeSmallMass", "OfficeSmall"), "scored": ("OfficeMediumMass", "RetailStripmall")}
 SEEDS = {"tuning": range(4), "scored": range(100, 106)}
-CONTROLLERS = ("schedule", "ramp", "mpc", "schedule", "pi", "ramp", "adaptive")
+CONTROLLERS = ("schedule", "ramp", "mpc", "schedule", "pi", "ramp")
 CLOSED = {"Closed on Friday": Period(days=(4,)), "Closing at 15:00": Period(tuple(range(5)), 900, 540)}
 SHIFTS = {"1 K up": 1.0, "1 K down": -1.0}
 
@@ -135,7 +136,7 @@ def played(settings):
     with closing(setup):
         base, site, saved = kwh(setup, session, [], False), setup.plant.site, {}
     start, end = base[0].observation.time, base[WEEK].observation.time
-    has_people = is_simulator and setup.plant._gain_w is not None
+    has_people = is_simulator and setup.plant._gain_w is not None and settings.controller != "adaptive"
     for change, people_leave in [
         *product([*CLOSED, *SHIFTS], [False]),
         *product(CLOSED, [True] * has_people),
@@ -224,7 +225,7 @@ def score_records(all_settings, folder, is_verbose):
     rows, labels = [], []
     for settings in all_settings:
         name = f"{settings.plant}-{Path(settings.building).stem}"
-        if not (path := folder / f"{name}-{settings.weather}.pickle").exists():
+        if not (path := folder / f"{name}-{settings.weather}-{settings.controller}.pickle").exists():
             path.write_bytes(pickle.dumps(played(settings)))
         site, steps, saved = pickle.loads(path.read_bytes())
         week_kwh = sum(each.energy_kwh for each in steps[-WEEK:])
@@ -251,7 +252,7 @@ def score_records(all_settings, folder, is_verbose):
         print(f"|{name}|{kept.sum()}|{np.abs(table[kept, 0]).mean():.1f}|{'|'.join(cells)}|")
 
 
-def on_energyplus(which):
+def on_energyplus(folder, which):
     for building, (weather, start) in product(
         ("OfficeSmall",) if which == "tuning" else ("OfficeMedium",), SEASONS[which]
     ):
@@ -347,6 +348,12 @@ def score_rollouts(folder, which):
             print(f"|{actuation}|{name}|{'|'.join(cells)}|{errors[..., 3].max():.1f}|{energy}|")
 
 
+def under_adaptive(folder, which):
+    """Apart from the rest, since each takes minutes."""
+    for settings in list(episodes(folder, which))[4:6]:
+        yield settings.model_copy(update={"controller": "adaptive", "actuation": "setpoint"})
+
+
 def speed(folder):
     print("|Zones|Step, s|Seconds|\n|---:|---:|---:|")
     for zones, step_s in ((8, 3600), (8, 900), (200, 3600)):
@@ -369,7 +376,7 @@ def speed(folder):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("mode", choices=("record", "energyplus", "rollout", "speed"))
+    parser.add_argument("mode", choices=("record", "adaptive", "energyplus", "rollout", "speed"))
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--verbose", action="store_true")
     parser.add_argument("--folder", type=Path, help="keeps the runs, for another time")
@@ -381,7 +388,7 @@ def main():
     elif options.mode == "rollout":
         score_rollouts(folder, which)
     else:
-        cases = episodes(folder, which) if options.mode == "record" else on_energyplus(which)
+        cases = {"record": episodes, "adaptive": under_adaptive, "energyplus": on_energyplus}[options.mode](folder, which)
         score_records(cases, folder, options.verbose)
 
 

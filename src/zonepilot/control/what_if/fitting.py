@@ -88,8 +88,6 @@ def learnt_response(history: History) -> Response:
             ratio = np.nan_to_num((read_kw + floor_kw) / (expected_kw + floor_kw), nan=1.0).clip(0, 3)
             load_kw = np.where(is_inferred, load_kw * ratio[:, None], load_kw)
         slopes = balance.fitted(load_kw)
-    if is_inferred.any():
-        load_kw = np.where(is_inferred, _while_working(history, balance.heat_kw(slopes)), metered_kw)
     return balance.response(slopes, load_kw)
 
 
@@ -101,9 +99,11 @@ def fit_meters(history: History, load_kw: Floats) -> Meters:
     usual_kw = np.nanmean(np.abs(history.meter_kw), axis=1)[:, None] + 1e-6
     mean = np.zeros((2, inputs.shape[1]))
     mean[0, :2] = 0.3
-    spread = np.hstack(
-        [np.tile([0.5, 0.5, 0.15, 0.15], (2, 1)), usual_kw * [0.3, 0.3, 1, 10, 0.1, 0.1, *[0.2] * 24]]
-    )
+    # A meter that falls to nothing has little else on it, and its daily pattern is then that of the loads.
+    least_kw = np.abs(np.nanpercentile(history.meter_kw, 2, axis=1, keepdims=True))
+    other_kw = np.minimum(usual_kw, 0.05 * usual_kw + 2 * least_kw)
+    base_spread = other_kw * [0.3, 0.3, 1, 10, 0.1, 0.1, *[0.2] * 24]
+    spread = np.hstack([np.tile([0.5, 0.5, 0.15, 0.15], (2, 1)), base_spread])
     slopes = _regressed(
         np.stack([inputs, inputs], axis=1), history.meter_kw.T, mean, spread, 0.1 * usual_kw[:, 0], 6, history
     )
