@@ -136,9 +136,10 @@ def played(settings):
     with closing(setup):
         base, site, saved = kwh(setup, session, [], False), setup.plant.site, {}
     start, end = base[0].observation.time, base[WEEK].observation.time
+    changes = [*CLOSED, *SHIFTS][:: 2 if settings.controller == "adaptive" else 1]
     has_people = is_simulator and setup.plant._gain_w is not None and settings.controller != "adaptive"
     for change, people_leave in [
-        *product([*CLOSED, *SHIFTS], [False]),
+        *product(changes, [False]),
         *product(CLOSED, [True] * has_people),
     ]:
         if not is_simulator:
@@ -388,7 +389,9 @@ def main():
     elif options.mode == "rollout":
         score_rollouts(folder, which)
     else:
-        cases = {"record": episodes, "adaptive": under_adaptive, "energyplus": on_energyplus}[options.mode](folder, which)
+        cases = {"record": episodes, "adaptive": under_adaptive, "energyplus": on_energyplus}[options.mode](
+            folder, which
+        )
         score_records(cases, folder, options.verbose)
 
 

@@ -138,7 +138,9 @@ def what_if(
     meters, read_kw = fit_meters(history, response.load_kw), history.meter_kw[:, taken]
     expected_kw = meters.kw(response.load_kw[taken], taken)
     was_kw = np.where(np.isnan(read_kw), expected_kw.clip(0), read_kw)
-    changed_kw = np.maximum(was_kw + meters.kw(load_kw, taken) - expected_kw, np.minimum(was_kw, 0))
+    warmer_k = (temp_c - history.temp_c[taken + 1]).mean(axis=1)
+    more_kw = meters.kw(load_kw, taken) - expected_kw + meters.per_k[:, taken] * warmer_k
+    changed_kw = np.maximum(was_kw + more_kw, np.minimum(was_kw, 0))
     prices, count = _prices(record, steps, history.times[taken]), len(period)
     hours, hour_of = np.unique(history.times[period].astype("datetime64[h]"), return_inverse=True)
 

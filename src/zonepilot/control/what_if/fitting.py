@@ -42,14 +42,20 @@ class Response(NamedTuple):
 
 
 class Meters(NamedTuple):
-    """By meter and step: `base_kw` with no load, and by side too, what each kW of load adds."""
+    """By meter and step: `base_kw` with no load, and what a kelvin more indoors adds through the fresh air.
+
+    `per_kw` is by side too: what each kW of load adds. `per_kw2`, by meter and side, goes by its square.
+    """
 
     base_kw: Floats
+    per_k: Floats
     per_kw: Floats
+    per_kw2: Floats
 
     def kw(self, load_kw: Floats, at: Any = slice(None)) -> Floats:
-        kw: Floats = self.base_kw[:, at] + (self.per_kw[..., at] * by_side(load_kw).sum(axis=2)).sum(axis=1)
-        return kw
+        sides_kw = by_side(load_kw).sum(axis=2)
+        kw: Floats = self.base_kw[:, at] + (self.per_kw[..., at] * sides_kw).sum(axis=1)
+        return kw + self.per_kw2 @ sides_kw**2
 
 
 def given_response(history: History, model: ThermalModel) -> Response:
@@ -92,22 +98,36 @@ def learnt_response(history: History) -> Response:
 
 
 def fit_meters(history: History, load_kw: Floats) -> Meters:
-    """Each side's rate is a constant, and more in harsh weather. The rest goes by the clock and the use."""
-    now, kw = history.situation, np.nan_to_num(by_side(load_kw)).sum(axis=2)
+    """Each side's rate is more in harsh weather, and at high load, as where backup heat joins a heat pump.
+
+    The rest goes by the clock, the use, and the fresh air that is heated or cooled whatever the zones ask.
+    """
+    now, kw = history.situation, by_side(load_kw).sum(axis=2)
     harsh, used = np.maximum(SIDES * (_MILD_C - now.outdoor_c) / _HARSH_K, 0), now.occupied.mean(axis=1)
-    inputs = np.column_stack([*kw, *kw * harsh, *used * harsh, used, now.daily_terms])
+    inputs = np.column_stack([*kw, *kw * harsh, *used * harsh, *kw**2, used, now.daily_terms])
     usual_kw = np.nanmean(np.abs(history.meter_kw), axis=1)[:, None] + 1e-6
     mean = np.zeros((2, inputs.shape[1]))
     mean[0, :2] = 0.3
     # A meter that falls to nothing has little else on it, and its daily pattern is then that of the loads.
     least_kw = np.abs(np.nanpercentile(history.meter_kw, 2, axis=1, keepdims=True))
     other_kw = np.minimum(usual_kw, 0.05 * usual_kw + 2 * least_kw)
-    base_spread = other_kw * [0.3, 0.3, 1, 10, 0.1, 0.1, *[0.2] * 24]
-    spread = np.hstack([np.tile([0.5, 0.5, 0.15, 0.15], (2, 1)), base_spread])
-    slopes = _regressed(
-        np.stack([inputs, inputs], axis=1), history.meter_kw.T, mean, spread, 0.1 * usual_kw[:, 0], 6, history
+    spread = np.hstack(
+        [
+            np.tile([0.5, 0.5, 0.15, 0.15], (2, 1)),
+            other_kw * [1, 1],
+            np.tile(0.3 / (kw.max(axis=1) + 1e-3), (2, 1)),
+            other_kw * [1, 10, 0.1, 0.1, *[0.2] * 24],
+        ]
     )
-    return Meters(slopes[:, 4:] @ inputs[:, 4:].T, slopes[:, :2, None] + slopes[:, 2:4, None] * harsh)
+    both, noise_kw = np.stack([inputs, inputs], axis=1), 0.1 * usual_kw[:, 0]
+    slopes = _regressed(both, history.meter_kw.T, mean, spread, noise_kw, 8, history)
+    rate, when_harsh, fresh_air, per_kw2, base = np.split(slopes, [2, 4, 6, 8], axis=1)
+    return Meters(
+        base_kw=fresh_air @ (used * harsh) + base @ inputs[:, 8:].T,
+        per_k=fresh_air @ (SIDES * used * (harsh > 0)) / _HARSH_K,
+        per_kw=rate[..., None] + when_harsh[..., None] * harsh,
+        per_kw2=per_kw2,
+    )
 
 
 class _Balance:
