@@ -5,7 +5,7 @@ import pytest
 from zonepilot.analysis.asking.when import TimeReader
 from zonepilot.notes.text import NoteText
 
-NOW = datetime(2027, 3, 11, 15)  # a Thursday
+RECORDED = datetime(2027, 1, 20), datetime(2027, 3, 11, 15)  # to a Thursday
 
 
 def read(words, is_month_first=False, looks_ahead=False):
@@ -13,7 +13,7 @@ def read(words, is_month_first=False, looks_ahead=False):
         ends = (f"{each:%m-%d %H:%M}".removesuffix(" 00:00") for each in (period.start, period.end) if each)
         return " ".join(filter(None, ("/".join(ends), period.days, period.hours)))
 
-    return "; ".join(map(written, TimeReader(NoteText(words), NOW, is_month_first, looks_ahead).periods()))
+    return "; ".join(map(written, TimeReader(NoteText(words), RECORDED, is_month_first, looks_ahead).periods()))
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,7 @@ def read(words, is_month_first=False, looks_ahead=False):
         ("Tue 9 March", "03-09/03-10"),
         ("2027-03-04", "03-04/03-05"),
         ("3/2", "02-03/02-04"),
+        ("3/8", "03-08/03-09"),
         ("2/24", "02-24/02-25"),
         ("in February", "02-01/03-01"),
         ("saturday vs sunday", "03-06/03-07; 03-07/03-08"),

@@ -62,10 +62,10 @@ def take_weekly_days(text: NoteText) -> str | None:
 class DayReader:
     """Takes its words out of `text`. A weekday is the latest, or the next if the question `looks_ahead`."""
 
-    def __init__(self, text: NoteText, now: datetime, is_month_first: bool, looks_ahead: bool) -> None:
-        self._text, self._now, self._looks_ahead = text, now, looks_ahead
-        self.today, self._is_month_first = datetime.combine(now, time()), is_month_first
-        self._monday = self.today - now.weekday() * DAY
+    def __init__(self, text: NoteText, recorded: Ends, is_month_first: bool, looks_ahead: bool) -> None:
+        self._text, (self._first, self._now), self._looks_ahead = text, recorded, looks_ahead
+        self.today, self._is_month_first = datetime.combine(self._now, time()), is_month_first
+        self._monday = self.today - self.today.weekday() * DAY
 
     def all(self) -> list[Days]:
         """In the order of their words."""
@@ -125,23 +125,24 @@ class DayReader:
         return first, first.replace(day=days[-1]) + DAY if days else first + relativedelta(months=1)
 
     def _numeric(self, match: re.Match[str]) -> Ends:
-        """In the site's own order, unless the other puts all the question's dates much nearer to now."""
-        readings: list[dict[int, datetime]] = []
+        """In the site's own order, unless only the other puts all the question's dates in the record."""
+
+        def dates(order: int) -> dict[int, datetime]:
+            found = {}
+            for each in re.finditer(_NUMERIC, self._text.whole, re.IGNORECASE):
+                year = 2000 + int(each[3]) % 100 if each[3] else None
+                found[each.start()] = self._nearest(year, *(int(each[1]), int(each[2]))[::order])
+            return found
+
+        def is_outside(found: dict[int, datetime]) -> bool:
+            return not all(self._first - DAY < each < self._now + 2 * WEEK for each in found.values())
+
+        readings = []
         for order in (1, -1) if self._is_month_first else (-1, 1):
             with suppress(ValueError):
-                readings.append(
-                    {
-                        each.start(): self._nearest(
-                            2000 + int(each[3]) % 100 if each[3] else None,
-                            *(int(each[1]), int(each[2]))[::order],
-                        )
-                        for each in re.finditer(_NUMERIC, self._text.whole, re.IGNORECASE)
-                    }
-                )
-        best = min(
-            readings, key=lambda dates: any(abs(each - self._now) > 5 * WEEK for each in dates.values())
-        )
-        return best[match.start()], best[match.start()] + DAY
+                readings.append(dates(order))
+        day = min(readings, key=is_outside)[match.start()]
+        return day, day + DAY
 
     def _nearest(self, year: int | None, month: int | None, day: int) -> datetime:
         """The latest such day, or one of the next weeks if it has its month or the question looks ahead."""

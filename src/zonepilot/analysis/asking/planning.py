@@ -56,7 +56,8 @@ class _PlanView:
         if plan.cost is not None and plan.schedule_cost is not None:
             text.append(
                 f"All its {plan.end_s[-1] / 3600:g} h cost {plan.cost:,.2f}, against "
-                f"{plan.schedule_cost:,.2f} under the schedule, which saves {plan.schedule_cost - plan.cost:z,.2f}."
+                f"{plan.schedule_cost:,.2f} under the schedule: "
+                f"{plan.schedule_cost - plan.cost:z,.2f} less."
             )
         powers = {"planned": plan.electric_kw, "under the schedule": plan.schedule_kw}
         lines = {name: each[kept] for name, each in powers.items() if each is not None}

@@ -77,7 +77,7 @@ class _Router:
         self._is_occupied = bool(re.search(_OCCUPIED, text.whole, re.IGNORECASE))
         is_booking = intent.topic == "notes" and not text.find(r"\b(?:was|were|did|had)\b")
         looks_ahead = intent.topic == "plan" or is_booking
-        self._periods = TimeReader(text, self._now, self._scale is FAHRENHEIT, looks_ahead).periods()
+        self._periods = TimeReader(text, tools.record.span(), self._scale is FAHRENHEIT, looks_ahead).periods()
         self._period = self._periods[0] if self._periods else Period()
         self._is_coming = (self._period.start or self._now) > self._now
         # A few zones are shown side by side instead.

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from zonepilot.analysis.asking.clocks import PARTS, SURE_CLOCK, hours_words, take_clocks
-from zonepilot.analysis.asking.days import DAY, HOUR, WEEK, DayReader, Days, take_weekly_days
+from zonepilot.analysis.asking.days import DAY, HOUR, WEEK, DayReader, Days, Ends, take_weekly_days
 from zonepilot.analysis.asking.series import Period
 from zonepilot.notes.text import NoteText
 
@@ -19,12 +19,12 @@ _FILLERS = rf"{SURE_CLOCK}|\d+|\b(?:on|at|the|{'|'.join(PARTS)})\b|[ ,]"
 class TimeReader:
     """Takes its words out of `text`."""
 
-    def __init__(self, text: NoteText, now: datetime, is_month_first: bool, looks_ahead: bool) -> None:
-        self._text, self._now, self._looks_ahead = text, now, looks_ahead
+    def __init__(self, text: NoteText, recorded: Ends, is_month_first: bool, looks_ahead: bool) -> None:
+        self._text, self._now, self._looks_ahead = text, recorded[1], looks_ahead
         self._is_ever, self._weekly = text.find(_EVER), take_weekly_days(text)
-        reader = DayReader(text, now, is_month_first, looks_ahead)
+        reader = DayReader(text, recorded, is_month_first, looks_ahead)
         self._today, days = reader.today, reader.all()
-        self._days = [each for each in days if looks_ahead or each.start <= now] or days
+        self._days = [each for each in days if looks_ahead or each.start <= self._now] or days
         self._part = next((name for name in PARTS if re.search(rf"{name}s?\b", text.whole, re.I)), None)
         self._clocks = take_clocks(text, self._part)
 
