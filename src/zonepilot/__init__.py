@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from zonepilot.agents.language.parser import parse_reply
     from zonepilot.agents.tool_use.tools import PlanTools
     from zonepilot.analysis.study.api import run_study
+    from zonepilot.app.tools import open_tools
     from zonepilot.control.what_if.rollout import PlanSimulator, Rollout
     from zonepilot.llm.tools import Toolbox, converse
     from zonepilot.plants.traits import PlantTraits
@@ -82,6 +83,7 @@ __all__ = [
     "check_plant",
     "converse",
     "load_run",
+    "open_tools",
     "parse_reply",
     "run",
     "run_study",
@@ -101,6 +103,7 @@ _LAZY = {
     "check_plant": "runs.contracts",
     "converse": "llm.tools",
     "load_run": "runs.record.reader",
+    "open_tools": "app.tools",
     "parse_reply": "agents.language.parser",
     "run": "runs.execute",
     "run_study": "analysis.study.api",

@@ -46,6 +46,7 @@ def test_the_base_commands_import_no_optional_library():
         "run --controller adaptive --steps 2 --set demo_count=24 --out first",
         "run --controller mpc --steps 2 --no-compare --notes notes.txt --model none",
         "report first",
+        "ask first energy? --model none",
         "prompt --model manual --demos none",
         "study mine.toml --jobs 1",
         "list",
@@ -67,6 +68,7 @@ def test_the_base_commands_import_no_optional_library():
         ("run --controller pi --weather weather.csv", "data"),
         ("run --controller pi --plant energyplus", "energyplus"),
         ("train --out policy", "ppo"),
+        ("mcp .", "mcp"),
     ],
 )
 def test_a_missing_extra_gets_one_line_before_any_work(command, extra):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from pathlib import Path
 from typing import Any
 
 from mcp import types
@@ -10,16 +9,13 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from zonepilot.analysis.asking.answering import INSTRUCTIONS
-from zonepilot.analysis.asking.tools import Tools
 from zonepilot.core.version import __version__
 from zonepilot.llm.chat import ToolCall
 from zonepilot.llm.tools import Toolbox
-from zonepilot.runs.record.source import Record
 
 
-def serve_tools(record: Record, docs: Path | None) -> None:
+def serve_tools(toolbox: Toolbox) -> None:
     """Until the client closes its end."""
-    toolbox = Toolbox(Tools(record, docs, proposer="an MCP client").functions)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         tools = [

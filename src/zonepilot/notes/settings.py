@@ -22,7 +22,7 @@ class SupervisorSettings(Section):
 
 class NoteSettings(Section):
     notes: Path | None = None
-    """A file or folder of notes, one a line."""
+    """A file or folder of notes: one a line, or e-mails, work-order exports and calendars."""
     aliases: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """What notes call zones, as in `canteen = "ZN_3"` or `upstairs = ["ZN_4", "ZN_5"]`."""
     supervisor: SupervisorSettings = SupervisorSettings()

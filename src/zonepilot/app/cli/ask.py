@@ -64,10 +64,10 @@ def mcp_command(folder: Folder, docs: Docs = None) -> None:
     """Give the tools of `ask` to any MCP client, over standard input and output."""
     require("mcp")
     from zonepilot.app.mcp_server import serve_tools
-    from zonepilot.app.service.record import open_record
+    from zonepilot.app.tools import open_tools
 
-    with open_record(folder) as record:
-        serve_tools(record, docs)
+    with open_tools(folder, docs, "an MCP client") as toolbox:
+        serve_tools(toolbox)
 
 
 def _sparklines(chart: "Chart") -> list[str]:
