@@ -212,3 +212,8 @@ def test_what_is_no_chat_model_is_refused(tmp_path):
         LocalModel(str(tmp_path), FLOAT32)
     with pytest.raises(InputError, match="not a chat model"):
         LocalModel(save_tiny(tmp_path, transformers.LlamaConfig(vocab_size=49_152, **TINY), None), FLOAT32)
+
+
+def test_with_no_shape_the_reply_is_free_text_that_ends(model):
+    reply = model.complete(replace(asking("Yes, it is warm.", shape=None), max_tokens=40))
+    assert (reply.finish_reason, bool(re.match(r"[A-Z][a-z]", reply.text))) == ("stop", True)

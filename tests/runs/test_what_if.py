@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from zonepilot.io.catalogue import office_hours_path
 from zonepilot.runs.controllers.supervisors import requested_bands
 from zonepilot.runs.record.source import RunRecord
 from zonepilot.runs.what_if import Shift, what_if
+from zonepilot.thermal.calendar import time_after
 
 HOUSE = office_hours_path().parent / "examples/House.toml"
 WINTER = {"building": "House", "weather": "Cool_Dry", "start": "01-09", "comfort": office_hours_path()}
@@ -105,6 +107,27 @@ def test_gaps_and_a_dead_sensor_change_little_and_are_told_of():
     assert found.saved_kwh == pytest.approx(truly_saved_kwh(WARMER), rel=0.35)
     assert any("6% of the period was not metered" in each for each in found.assumed)
     assert found.as_was.cost is None
+
+
+@pytest.mark.slow
+def test_gas_is_priced_apart_on_a_clock_that_changes():
+    def on_gas(step):
+        """The second week ends as the clocks go forward."""
+        before, after = (
+            replace(
+                each,
+                time=time_after(datetime(2017, 3, 13, tzinfo=ZoneInfo("Europe/Berlin")), 3600 * each.step),
+            )
+            for each in (step.observation, step.next_observation)
+        )
+        return replace(step, observation=before, next_observation=after, gas_kwh=step.energy_kwh)
+
+    tariff = written("tariff.toml", "price_per_kwh = 1\ngas_price_per_kwh = 0.05\n")
+    week = datetime(2017, 3, 20), datetime(2017, 3, 27)
+    found = what_if(record(on_gas, tariff=tariff), *week, shift=Shift(heating_k=1))
+    assert (len(found.hours), found.start, found.end) == (167, *week)
+    assert found.saved_kwh == pytest.approx(truly_saved_kwh(WARMER), rel=0.2)
+    assert found.saved_cost == pytest.approx(0.05 * found.saved_kwh, rel=0.02)
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """What a recorded period would have used and cost, with other hours, bands or equipment."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -232,9 +231,8 @@ def _prices(record: Record, steps: list[Transition], starts: Times) -> _Prices:
         return _Prices(Tariff(), unknown, f"The cost is unknown. {error}")
     if tariff.price is None:
         return _Prices(Tariff(), unknown, "The cost is unknown, since no tariff gives a price.")
-    used_kwh: dict[str, float] = Counter()
-    for step in steps:
-        used_kwh.update(fuels_used(vars(step)))
+    by_step = [fuels_used(vars(step)) for step in steps]
+    used_kwh = {fuel: sum(each.get(fuel, 0.0) for each in by_step) for fuel in set().union(*by_step)}
     rates, fuel_kwh = tariff.rates("cost"), sum(used_kwh.values())
     if missing := rates.missing_keys(used_kwh):
         return _Prices(Tariff(), unknown, f"The cost is unknown, since the tariff has no {missing[0]}.")

@@ -54,8 +54,9 @@ class Meters(NamedTuple):
 
     def kw(self, load_kw: Floats, at: Any = slice(None)) -> Floats:
         sides_kw = by_side(load_kw).sum(axis=2)
-        kw: Floats = self.base_kw[:, at] + (self.per_kw[..., at] * sides_kw).sum(axis=1)
-        return kw + self.per_kw2 @ sides_kw**2
+        added_kw = (self.per_kw[..., at] * sides_kw).sum(axis=1) + self.per_kw2 @ sides_kw**2
+        kw: Floats = self.base_kw[:, at] + added_kw
+        return kw
 
 
 def given_response(history: History, model: ThermalModel) -> Response:
@@ -120,7 +121,8 @@ def fit_meters(history: History, load_kw: Floats) -> Meters:
         ]
     )
     both, noise_kw = np.stack([inputs, inputs], axis=1), 0.1 * usual_kw[:, 0]
-    slopes = _regressed(both, history.meter_kw.T, mean, spread, noise_kw, 8, history)
+    read_kw = np.where(history.is_read.any(axis=1), history.meter_kw, np.nan)  # or the loads are not known
+    slopes = _regressed(both, read_kw.T, mean, spread, noise_kw, 8, history)
     rate, when_harsh, fresh_air, per_kw2, base = np.split(slopes, [2, 4, 6, 8], axis=1)
     return Meters(
         base_kw=fresh_air @ (used * harsh) + base @ inputs[:, 8:].T,
@@ -153,7 +155,7 @@ class _Balance:
         sun, daily, sunny_w = now.sun[:, None], now.daily_terms.T[..., None], 50 * size["window_m2"]
         age_h = step_h * np.arange(len(end_c))[:, None]
         self._first_gain = len(conductances) + 2
-        gains = [  # what each goes by, and the mean and spread of its watts
+        gains: list[tuple[Any, Any, Any]] = [  # what each goes by, and the mean and spread of its watts
             (sun, sunny_w, sunny_w + self._floor_m2),
             (_lagged(sun, step_h / _SUN_LAG_H), sunny_w, sunny_w + self._floor_m2),
             (now.occupied, 10 * self._floor_m2, 8 * self._floor_m2),
@@ -225,7 +227,7 @@ def _regressed(
 
 def _metered_load_kw(history: History) -> Floats:
     """Less what an air system moves unasked. NaN where equipment may have run and its heat is not known."""
-    is_idle, occupied, idle_kw = ~history.is_working.any(axis=0), history.situation.occupied, 0.0
+    is_idle, occupied, idle_kw = ~history.is_working.any(axis=0), history.situation.occupied, np.zeros(1)
     if history.site.actuation != "valve":
         is_seen = is_idle & history.is_read & ~np.isnan(history.heat_kw)
         idle_kw = np.where(

@@ -66,10 +66,8 @@ class History:
         is_read = ~np.isnan(temp_c[1:] + temp_c[:-1])
         is_read[np.setdiff1d(np.arange(count), begins[ends == begins + 1])] = False
         temp_c, occupied = _filled(temp_c, TARGET_C), of_each("comfort", "occupied")
-        bands = Bands(
-            *(_filled(of_each("comfort", end), TARGET_C) for end in ("low_c", "high_c")),
-            None if np.isnan(occupied).all() else _filled(occupied, 1.0) > 0.5,
-        )
+        low_c, high_c = (_filled(of_each("comfort", end), TARGET_C) for end in ("low_c", "high_c"))
+        bands = Bands(low_c, high_c, None if np.isnan(occupied).all() else _filled(occupied, 1.0) > 0.5)
         meter_kw = np.full((2, count), np.nan)
         for step, end in zip(steps, ends, strict=True):
             if (kwh := electric_kwh(step)) is not None and abs(kwh) < _LARGEST_KW:
@@ -114,7 +112,8 @@ class History:
     @property
     def has_missed(self) -> Bools:
         """By side too: the zone fell short of its setpoint, so it had all that it could get."""
-        return SIGNS * (self.setpoints_c - self.temp_c[1:]) > _AT_SETPOINT_K
+        has_missed: Bools = SIGNS * (self.setpoints_c - self.temp_c[1:]) > _AT_SETPOINT_K
+        return has_missed
 
     @property
     def situation(self) -> Situation:

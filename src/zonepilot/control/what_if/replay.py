@@ -54,7 +54,8 @@ def held_setpoints_c(history: History, load_kw: Floats) -> Floats:
     """Those with which an ideal thermostat would have done just what the real one did."""
     asked, reached = SIGNS * history.setpoints_c, SIGNS * history.temp_c[1:]
     held = np.where(by_side(load_kw) > 0, reached, np.minimum(asked, reached))
-    return SIGNS * np.where(history.has_missed, asked, held)
+    held_c: Floats = SIGNS * np.where(history.has_missed, asked, held)
+    return held_c
 
 
 def setpoint_moves_k(history: History, bands: Bands) -> Floats:
@@ -77,4 +78,5 @@ def setpoint_moves_k(history: History, bands: Bands) -> Floats:
     moved = np.where(
         is_dropped, np.minimum(asked, new), np.where(is_used & ~was_used, np.maximum(asked, new), moved)
     )
-    return SIGNS * (moved - asked)
+    moves_k: Floats = SIGNS * (moved - asked)
+    return moves_k
