@@ -2,8 +2,8 @@
 
     change = gain · heat + Σ pull · (temperature of mass, outdoor air or a neighbour - own) + sun + gains
 
-Where no point shows a zone's heat, it learns from the hours between its setpoints. Past one, it is taken to
-have had all that its equipment can give. Nothing is then known of the hours in which it is held at one.
+Where no point shows a zone's heat, it learns from the hours between its setpoints. The others only bound its
+residual: at a setpoint it had some heat, and past one it should have had the most that it ever has.
 """
 
 from functools import cached_property
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import solve_banded
 
 from zonepilot.analysis.diagnosis.hours import Hours
-from zonepilot.analysis.diagnosis.regression import Fit, fit
+from zonepilot.analysis.diagnosis.regression import GROUPS, Fit, fit
 from zonepilot.core.arrays import Bools, Floats, Ints
 from zonepilot.core.comfort import TARGET_C
 from zonepilot.core.observation import Site
@@ -21,7 +21,8 @@ from zonepilot.core.observation import Site
 LEAST_ROWS = 48
 IDLE_K, PAST_K = 0.4, 0.6  # inside its setpoints a thermostat does nothing, and outside them all it can
 _MASS_H = (1.5, 4.0, 12.0, 36.0)
-_NEIGHBOURS, _LEAST_NOISE_K, _MISFIT = 6, 0.03, 0.1
+_NEIGHBOURS, _LEAST_NOISE_K, _MISFIT, _BOUND_NOISE = 6, 0.03, 0.1, 3.0
+_SIDES, _LEAST_IDLE_ROWS = np.array([[1], [-1]]), 8
 _HEAT, _MASS = 2, slice(2, 2 + len(_MASS_H))  # the inputs begin with heat, and then what pulls
 
 
@@ -73,6 +74,13 @@ class Terms:
         return groups
 
     @cached_property
+    def is_mild(self) -> Bools:
+        """Where the zone is about within its tightest band."""
+        low_c, high_c = np.fmax.reduce(self.hours.low_c), np.fmin.reduce(self.hours.high_c)
+        is_mild: Bools = (self.end_c > low_c - 1) & (self.end_c < high_c + 1)
+        return is_mild
+
+    @cached_property
     def past_k(self) -> Floats:
         """By side: the least by which each zone was below its heating setpoint, or above its cooling one."""
         hours, ends_c = self.hours, (self.hours.start_c, self.hours.end_c)
@@ -86,6 +94,7 @@ class Residuals(NamedTuple):
     inputs: Floats
     groups: Ints
     heat_k: Floats  # by side: what the zone's heating, and cooling, should have done to it
+    bounds: Floats | None = None  # the least and the most that was missed, where that is all that is known
 
 
 class ZoneModel:
@@ -111,7 +120,9 @@ class ZoneModel:
         is_known = is_sound & np.isfinite(change_k + hours.outdoor_c[rows])
         is_taught = is_known & (is_read if self.has_signal else is_idle)
         self.fit: Fit | None = None
-        if is_taught.sum() < LEAST_ROWS:
+        if is_known.sum() < LEAST_ROWS or is_taught.sum() < (
+            LEAST_ROWS if self.has_signal else _LEAST_IDLE_ROWS
+        ):
             return
         in_valves = self.has_signal and hours.in_valves[rows, zone][is_read].any()
         prior = [
@@ -125,37 +136,57 @@ class ZoneModel:
         is_held = (hours.slack_k[rows, zone] <= IDLE_K) & ~(terms.past_k[:, rows, zone] > PAST_K).any(axis=0)
         groups, held = terms.groups(terms.occupied[:, zone])[rows], min(is_held[is_taught].mean(), 0.8)
         taught_k = np.where(is_taught, change_k, np.nan)
-        self.fit = fit(inputs, taught_k, np.array(prior).T, groups, _LEAST_NOISE_K, held)
+        least_k = max(_LEAST_NOISE_K, 4 / is_taught.sum())
+        self.fit = fit(inputs, taught_k, np.array(prior).T, groups, least_k, held)
         slopes, pulls = self.fit.slopes, slice(_HEAT, _MASS.stop + 4 + len(self.near))
         self.pull = float(np.clip(slopes[pulls].sum(), 0.15, 1.5))
         self._outward = max(slopes[_MASS.stop : pulls.stop].sum(), 0.02)
         self.gain_k = np.maximum([slopes[0], slopes[0] - slopes[1]], 0.05) / self._unit
         if not self.has_signal:
-            given_k = np.array([[1], [-1]]) * (change_k - inputs @ slopes)[is_known & ~is_idle]
-            self.gain_k = np.maximum(
-                np.quantile(given_k, 0.97, axis=1) if given_k.size else [0, 0], self.pull
-            )
+            given_k = _SIDES * (change_k - inputs @ slopes)[is_known]
+            most_k = np.quantile(given_k * ~is_idle[is_known], 0.98, axis=1)
+            self.gain_k = np.maximum(most_k, max(0.6 * most_k.max(), 2 * self.pull))
+            self.usual_k = float(np.abs(given_k[0] * ~is_idle[is_known]).mean())
+            # Bounds that sound hours have passed, as with weak equipment or a draught, are so much the wider.
+            self._allowed_k = np.zeros((2, GROUPS))
+            passed_k, is_bounded = self.residuals(terms, rows).missed, is_known & ~is_idle
+            for group in np.unique(groups[is_bounded]):
+                within = np.sort(passed_k[is_bounded & (groups == group)])
+                self._allowed_k[:, group] = within[len(within) // 12], within[-1 - len(within) // 12]
+            self._allowed_k = _SIDES * np.minimum(_SIDES * self._allowed_k, 0)
 
     def residuals(self, terms: Terms, rows: slice) -> Residuals:
         assert self.fit
         hours, zone, inputs = terms.hours, self.zone, self._inputs(terms, rows)
         change_k = hours.end_c[rows, zone] - hours.start_c[rows, zone] + 0 * hours.outdoor_c[rows]
-        given_k = change_k - inputs[:, _HEAT:] @ self.fit.slopes[_HEAT:]
-        if self.has_signal:
-            heat_k = np.array([hours.heating[rows, zone], hours.cooling[rows, zone]]) * self.gain_k[:, None]
-        else:
-            is_past = (terms.past_k[:, rows, zone] > PAST_K) & terms.occupied[rows, zone]
-            heat_k = is_past * np.fmax(self.gain_k[:, None], [given_k, -given_k])
-            given_k[~((hours.slack_k[rows, zone] > IDLE_K) | is_past.any(axis=0))] = np.nan
+        given_k, most_k = change_k - inputs[:, _HEAT:] @ self.fit.slopes[_HEAT:], self.gain_k[:, None]
         groups = terms.groups(terms.occupied[:, zone])[rows]
-        return Residuals(given_k - heat_k[0] + heat_k[1], inputs, groups, np.nan_to_num(heat_k))
+        if self.has_signal:
+            heat_k = np.array([hours.heating[rows, zone], hours.cooling[rows, zone]]) * most_k
+            return Residuals(given_k - heat_k[0] + heat_k[1], inputs, groups, np.nan_to_num(heat_k))
+        ends_c = hours.start_c[rows, zone], hours.end_c[rows, zone]
+        inside_k = [
+            np.minimum(*ends_c) - hours.heating_c[rows, zone],
+            hours.cooling_c[rows, zone] - np.maximum(*ends_c),
+        ]
+        may_run = (np.array(inside_k) <= IDLE_K) & ~(hours.slack_k[rows, zone] > IDLE_K)
+        may_run |= ~may_run.any(axis=0) & ~(hours.slack_k[rows, zone] > IDLE_K)
+        least_k = most_k * ((terms.past_k[:, rows, zone] > PAST_K) & terms.occupied[rows, zone])
+        bounds = given_k + _SIDES * (least_k[::-1] - np.where(may_run, np.inf, 0))
+        bounds -= self._allowed_k[::-1, groups] * may_run.any(axis=0)
+        return Residuals(np.clip(0, *bounds), inputs, groups, least_k, bounds)
 
     def error_cov(self, seen: Residuals) -> Floats:
-        """No gain is exact, least of all that of equipment which has never been seen at full power."""
+        """No gain is exact. An hour that only bounds the residual is taken to err alone, and by more."""
         assert self.fit
-        misfit_k = seen.heat_k * (_MISFIT if self.has_signal else 2.5 * _MISFIT)
+        misfit_k = seen.heat_k * _MISFIT
         cov = self.fit.error_cov(seen.inputs, seen.groups) + misfit_k.T @ misfit_k
-        return cov + np.diag((misfit_k**2).sum(axis=0))
+        cov += np.diag((misfit_k**2).sum(axis=0))
+        if seen.bounds is None:
+            return cov
+        is_exact = seen.bounds[0] == seen.bounds[1]
+        alone = _BOUND_NOISE * np.minimum(cov.diagonal(), (0.6 * self.pull) ** 2) * ~is_exact
+        return cov * np.outer(is_exact, is_exact) + np.diag(alone)
 
     def sensor_response(self, error_k: Floats) -> Floats:
         """The residuals that these errors of its sensor would make, each at an hour's end. Hours are rows."""
@@ -215,7 +246,11 @@ class MeterModel:
     def error_cov(self, seen: Residuals) -> Floats:
         assert self.fit
         misfit_kw = _MISFIT / 2 * seen.inputs @ self.fit.slopes
-        return self.fit.error_cov(seen.inputs, seen.groups) + np.diag(misfit_kw**2)
+        return (
+            self.fit.error_cov(seen.inputs, seen.groups)
+            + np.diag(misfit_kw**2)
+            + np.outer(misfit_kw, misfit_kw)
+        )
 
     def _inputs(self, terms: Terms, rows: slice) -> Floats:
         hours, outdoor_c = terms.hours, terms.outdoor_c[rows]

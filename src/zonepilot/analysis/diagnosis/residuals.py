@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 from scipy.linalg import toeplitz
 
-from zonepilot.analysis.diagnosis.models import IDLE_K, PAST_K, MeterModel, Residuals, Terms, ZoneModel
+from zonepilot.analysis.diagnosis.models import MeterModel, Residuals, Terms, ZoneModel
 from zonepilot.analysis.diagnosis.rules import Finding
 from zonepilot.analysis.diagnosis.signatures import Errors, Match, Window, best_match, meter_match
 from zonepilot.core.arrays import Bools, Floats
@@ -14,14 +14,17 @@ from zonepilot.core.units import Scale
 
 # Log likelihoods: to raise a fault, to raise one in a zone that misses its setpoint, and to keep one.
 _RAISES, _EXPLAINS, _KEEPS = 16.0, 5.0, 5.0
-_LEAST_KH, _LEAST_DRIFT_K = 12.0, 1.2  # a fault's heat, as the warming that it would lead to; and a drift
-_METER_RAISES, _METER_SHARE, _METER_H = 20.0, 0.15, 12
+_MATURE_H = 9 * 24  # a model that has learnt for less needs more
+_LEAST_K, _LEAST_KH = 0.4, 8.0  # a fault's heat, as the warming that it would soon lead to, and its sum
+_LEAST_DRIFT_K, _MOST_COMMON_K = 1.2, 0.7
+_METER_RAISES, _METER_SHARE, _METER_H, _METER_LEARNS_H = 15.0, 0.15, 12, 6 * 24
 _NEIGHBOUR_PULL, _UNREAD_K, _ODD_K = 0.1, 10.0, 1.5
 _RELEARNT_H = 48  # once it has learnt for two weeks
 _WORDS = {
     "stuck_valve": "It got the same whatever was asked for, and went {rate} off course",
     "leaking_valve": "It was {warmed} by {rate} more than its equipment was asked for",
     "heating_and_cooling": "The meter ran high, and part of the heat that it asked for was cancelled",
+    "out_of_hours": "Though set back, it stood at {temp}, which took heating or cooling",
     "lost_capacity": "Its equipment gave about {size:.0%} less than it used to",
     "open_window": "It was drawn towards the outdoor air's {outdoor}, by {rate} more than usual",
     "drifting_sensor": "Its reading has come to be about {error} {too} for its heat, neighbours and weather",
@@ -59,28 +62,29 @@ class ResidualChecks:
         rows, meter, is_explained = slice(recent, None), None, bool(known.keys() - {len(self.zones)})
         if self.meter:
             seen = self.meter.residuals(terms, rows)
-            meter = Errors(np.where(counts[rows, -1], seen.missed, np.nan), self.meter.error_cov(seen))
+            meter = Errors.of(np.where(counts[rows, -1], seen.missed, np.nan), self.meter.error_cov(seen))
         odd_k, unread_k = self._upsets(terms, recent, known, is_flat)
-        for model in filter(None, self.zones):
-            zone, seen = model.zone, model.residuals(terms, rows)
-            seen = seen._replace(missed=np.where(counts[rows, zone], seen.missed, np.nan))
-            old = known.get(zone)
+        models = {model: model.residuals(terms, rows) for model in self.zones if model}
+        for model, seen in models.items():
+            seen.missed[~counts[rows, model.zone]] = np.nan
+        scaled = np.array([seen.missed / model.pull for model, seen in models.items()])
+        caution = 1 + max(1 - self._learnt_to / _MATURE_H, 0) * 2
+        for place, (model, seen) in enumerate(models.items()):
+            zone, old = model.zone, known.get(model.zone)
             if not (old or zone in failing or _is_odd(model, seen)) or np.isnan(seen.missed).all():
                 continue
-            window = self._window(model, terms, rows, seen, odd_k, unread_k, meter)
+            common = model.pull * _common(np.delete(scaled, place, axis=0))
+            window = self._window(model, terms, rows, seen, common, odd_k, unread_k, meter)
             drifting = old.first - recent if old and old.kind == "drifting_sensor" else None
             match = best_match(model, window, drifting)
-            least = _KEEPS if old else _EXPLAINS if zone in failing else _RAISES
-            is_drift = match.kind == "drifting_sensor"
-            size = (
-                abs(match.size) / _LEAST_DRIFT_K
-                if is_drift
-                else np.abs(match.mark).sum() / model.pull / _LEAST_KH
-            )
-            if match.evidence > least and (old or size > 1):
-                is_explained = True
-                yield _finding(match, zone, recent, self._words(match, window), match.size * is_drift)
-        if meter and not is_explained:
+            raises = _RAISES if model.has_signal else _RAISES * 0.7  # bounds have made the models cautious
+            least = _KEEPS if old else caution * (_EXPLAINS if zone in failing else raises)
+            if not old and self._site.air_handler and match.kind != "leaking_valve" and match.mark.sum() > 0:
+                least = 2 * raises  # or it may be a load that the box cannot meet, which has its own rule
+            if match.evidence > least and (old or _is_large(match, model)):
+                is_explained, error_k = True, match.size * (match.kind == "drifting_sensor")
+                yield _finding(match, zone, recent, self._words(match, window), error_k)
+        if meter and not is_explained and self._learnt_to >= _METER_LEARNS_H:
             yield from self._of_meter(meter, terms, recent, len(self.zones) in known)
 
     def _of_meter(self, errors: Errors, terms: Terms, recent: int, is_known: bool) -> Iterator[Finding]:
@@ -119,6 +123,7 @@ class ResidualChecks:
         terms: Terms,
         rows: slice,
         seen: Residuals,
+        common: Floats,
         odd_k: Floats,
         unread_k: Floats,
         meter: Errors | None,
@@ -127,18 +132,24 @@ class ResidualChecks:
         hours, zone = terms.hours[rows], model.zone
         odd, unread = (_NEIGHBOUR_PULL * model.pull * each[:, model.may_touch] for each in (odd_k, unread_k))
         slowly = toeplitz(np.exp(-np.arange(len(hours)) / 24))
-        cov = model.error_cov(seen) + odd @ odd.T + unread @ unread.T * slowly
-        is_held = (hours.slack_k[:, zone] > -PAST_K / 2) & (hours.slack_k[:, zone] < IDLE_K)
-        has_rates = self.meter and model.has_signal
+        cov = model.error_cov(seen) + np.outer(common, common) + odd @ odd.T + unread @ unread.T * slowly
+        kw_per_k, bounds = None, None if seen.bounds is None else seen.bounds - common / 2
+        if self.meter and model.has_signal:
+            kw_per_k = self.meter.rates[:, zone] / model.gain_k
+        elif self.meter:
+            kw_per_k = np.full(2, self.meter.usual_kw / len(self.zones) / max(model.usual_k, 0.1) / 2)
+        missed = seen.missed - common / 2 if bounds is None else np.clip(0, *bounds) + 0 * seen.missed
         return Window(
             seen=seen,
-            errors=Errors(seen.missed, cov),
+            errors=Errors.of(missed, cov, bounds),
             occupied=terms.occupied[rows, zone],
-            is_held=is_held & (not model.has_signal),
+            slack_k=hours.slack_k[:, zone],
+            is_mild=terms.is_mild[rows, zone],
+            has_air_handler=bool(self._site.air_handler),
             temp_c=terms.mean_c[rows, zone],
             outdoor_c=terms.outdoor_c[rows],
-            meter=meter if has_rates else None,
-            kw_per_k=self.meter.rates[:, zone] / model.gain_k if self.meter and has_rates else None,
+            meter=meter,
+            kw_per_k=kw_per_k,
         )
 
     def _words(self, match: Match, window: Window) -> str:
@@ -149,11 +160,31 @@ class ResidualChecks:
             rate=f"{np.abs(missed_k).mean() * scale.per_k:.2g} {scale.change_symbol} an hour",
             warmed="warmed" if missed_k.mean() > 0 else "cooled",
             size=match.size,
+            temp=f"{scale.shown(window.temp_c[at].mean()):.1f} {scale.symbol}",
             outdoor=f"{scale.shown(window.outdoor_c[at].mean()):.0f} {scale.symbol}",
             error=f"{abs(match.size) * scale.per_k:.1f} {scale.change_symbol}",
             too="too high" if match.size > 0 else "too low",
         )
         return f"{words}, over {at.sum()} hours."
+
+
+def _common(others: Floats) -> Floats:
+    """By hour, the middle residual of these zones: what the wind or the ground has done to all."""
+    counts, ordered = (
+        np.isfinite(others).sum(axis=0),
+        np.sort(np.vstack([others, np.zeros(others.shape[1])]), axis=0),
+    )
+    middles = np.take_along_axis(ordered, np.array([counts // 2, (counts + 1) // 2]), axis=0).mean(axis=0)
+    return np.clip(np.where(counts >= 3, np.nan_to_num(middles), 0), -_MOST_COMMON_K, _MOST_COMMON_K)
+
+
+def _is_large(match: Match, model: ZoneModel) -> bool:
+    """Whether it would be worth a visit."""
+    if match.kind == "drifting_sensor":
+        return abs(match.size) > _LEAST_DRIFT_K and match.stop - match.first > 6
+    mark_k = np.abs(match.mark) / model.pull
+    is_long = match.kind == "open_window" or match.stop - match.first >= 6
+    return bool(is_long and mark_k.sum() > _LEAST_KH and mark_k @ mark_k > _LEAST_K * mark_k.sum())
 
 
 def _is_odd(model: ZoneModel, seen: Residuals) -> bool:

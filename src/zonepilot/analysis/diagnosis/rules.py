@@ -77,20 +77,29 @@ class Rules:
         hours = self._hours
         held_c = (hours.heating_c, hours.cooling_c, hours.low_c, hours.high_c)
         is_held = np.any([np.abs(hours.end_c - each) < 0.15 for each in held_c], axis=0)
-        is_flat: Bools = (hours.end_c == hours.start_c) & ~is_held
+        is_flat: Bools = (hours.end_c == hours.start_c) & ~(is_held & self._is_exact)
         return is_flat
+
+    @cached_property
+    def _is_exact(self) -> Bools:
+        """The sensors that have no noise to tell a steady zone by."""
+        hours = self._hours
+        return (
+            self._share(hours.end_c == hours.start_c, np.isfinite(hours.end_c) & ~(hours.slack_k > 0.1), 1)
+            > 0.05
+        )
 
     def _stuck_sensor(self) -> _Rule:
         """A coarse sensor may stand for hours. So may an exact one under a thermostat that we cannot see."""
         hours, change_k = self._hours, np.abs(self._hours.end_c - self._hours.start_c)
-        finest_k = np.where(change_k > 1e-4, change_k, np.inf).min(axis=0)
+        moves_k = np.sort(np.where(change_k > 1e-4, change_k, np.inf), axis=0)
+        finest_k = np.take_along_axis(moves_k, np.isfinite(moves_k).sum(axis=0)[None] // 40, axis=0)[0]
         runs = _run_lengths(self.is_flat[: self._recent] & self._was_sound).max(axis=0, initial=0)
         least = np.maximum(
             np.clip(80 * np.where(finest_k < 2, finest_k, np.median(finest_k)), 5, 80), 2 * runs
         )
-        is_exact = self._share(change_k < 1e-4, np.abs(hours.slack_k) < IDLE_K) > 0.5
         is_driven = (np.abs(np.diff(self._heat, axis=1, prepend=0)) > 1e-3).any(axis=0)
-        weight = np.where(is_exact & (hours.slack_k > 0), 0.25 * ~is_driven, 1.0)
+        weight = np.where(self._is_exact & (finest_k < 0.05) & (hours.slack_k > 0), 0.25 * ~is_driven, 1.0)
 
         def words(at: Any) -> str:
             return f"Its reading has stood at exactly {self._degrees(hours.end_c[at])}"
@@ -107,16 +116,14 @@ class Rules:
             ~occupied & ~is_left,
             8,
             2,
-            lambda at: (
-                f"Its setpoints were not set back, and kept it at {self._degrees(hours.end_c[at])} unused"
-            ),
+            lambda at: f"It was not set back, and was kept at {self._degrees(hours.end_c[at])} unused",
         )
         if np.isnan(heat).all():
             return
         earlier = np.where(self._was_sound, np.nan_to_num(heat[:, : self._recent]), 0)
         most = np.quantile(earlier, 0.97, axis=1, keepdims=True) if self._recent else 0 * heat[:, :1]
         usual = np.where(hours.in_valves > 0, np.maximum(most.max(axis=0), 0.3), most.max(axis=0))
-        is_on = (heat > 0.08 * usual) & (usual > 0)
+        is_on = (heat > 0.05 * usual) & (usual > 0)
         is_both = (hours.overlap > np.where(hours.in_valves > 0, 0.1, 0.1 * usual)) & (usual > 0)
         yield _Rule(
             "heating_and_cooling",
@@ -141,17 +148,19 @@ class Rules:
 
         is_inside, end_c = (hours.slack_k > _FAR_K) & ~occupied, self._terms.end_c
         is_level = np.abs(end_c - hours.start_c) + np.abs(end_c - np.roll(end_c, 3, axis=0)) < 0.5
+        is_modulated = np.abs(np.diff(heat.sum(axis=0), axis=0, prepend=0)) > 0.1 * usual
+        is_kept = is_inside & self._terms.is_mild & is_on.any(axis=0) & (is_level | is_modulated)
         yield _Rule(
             "out_of_hours",
-            is_inside & is_level & is_on.any(axis=0) & np.isnan(hours.fan),
+            is_kept & np.isnan(hours.fan),
             is_inside & ~is_on.any(axis=0),
             5,
             12,
-            lambda at: f"It was heated or cooled to a steady {self._degrees(end_c[at])}, set back and unused",
+            lambda at: f"Though set back, it was heated or cooled to {self._degrees(end_c[at])}",
             is_relative=True,
         )
         is_warm = np.minimum(hours.start_c, hours.end_c) > hours.heating_c + 2 * _FAR_K
-        is_unasked = is_warm & (heat[0] > 0.25 * usual) & (usual > 0) & ~is_level
+        is_unasked = is_warm & (heat[0] > 0.25 * usual) & (usual > 0) & ~is_kept & ~is_level
         yield _Rule(
             "leaking_valve",
             is_unasked,

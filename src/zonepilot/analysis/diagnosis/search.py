@@ -109,6 +109,12 @@ class Search:
                 account = Account(None if is_meter else zone, terms, self._checks.meter, sound)
                 self._episodes.append(lasting.setdefault(zone, _Episode(finding, rank, account, since)))
             _update(lasting[zone], finding, rank, since, start + recent)
+        if (unplaced := lasting.get(len(self._site.zones))) and any(
+            abs(each.finding.first - unplaced.finding.first) < 24
+            for each in lasting.values()
+            if each is not unplaced
+        ):  # the meter's fault has shown its zone
+            self._episodes.remove(lasting.pop(len(self._site.zones)))
         for each in lasting.values():
             self._settle(each, terms, start, recent, len(lasting) == 1)
 

@@ -10,27 +10,50 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zonepilot.analysis.diagnosis.models import Residuals, ZoneModel
+from zonepilot.analysis.diagnosis.models import IDLE_K, Residuals, ZoneModel
 from zonepilot.core.arrays import Bools, Floats
+from zonepilot.core.comfort import TARGET_C
 
 PEOPLE = "people"
 _SIZES = np.geomspace(0.05, 2, 28)  # as shares of a large residual
+_FASTEST_DRIFT_K = 0.15  # in an hour; a faster one is much less likely
 _LOST = np.linspace(0.25, 0.95, 15)
 _TAILS, _MISFIT = 10, 0.01  # degrees of freedom, and the share of a fault's mark that no kind may explain
-_LONGEST_VISIT_H, _ENDED, _CLOSE = 6, 5.0, 2.5  # the last two are log likelihoods
-_METER_WEIGHT, _HELD_AGAINST_STUCK = 0.5, 1.0
+_LONGEST_VISIT_H, _MOST_VISITS, _MOST_PEOPLE_K = 8, 2, 4.0
+_VISIT, _ENDED, _CLOSE = 4.0, 5.0, 2.5  # log likelihoods: to believe in a visit, or an end; and of a rival
+_METER_WEIGHT, _MOST_AGAINST, _CROWD = 0.5, 10.0, 0.2
 
 
 class Errors:
-    """Residuals with their precision, which is zero in hours that are unknown."""
+    """Residuals with their precision, which is zero in hours that are unknown, and any `bounds`."""
 
-    def __init__(self, missed: Floats, cov: Floats) -> None:
-        self.is_known = np.isfinite(missed)
-        self.missed, known = np.nan_to_num(missed), np.ix_(self.is_known, self.is_known)
-        self.precision = np.zeros(cov.shape)
-        self.precision[known] = np.linalg.inv(cov[known])
-        self.weighted = self.precision @ self.missed
-        self.squares = float(self.missed @ self.weighted)
+    def __init__(self, missed: Floats, precision: Floats, bounds: Floats | None) -> None:
+        self._bounds = bounds
+        self.missed, self.precision, self.is_known = missed, precision, precision.diagonal() > 0
+        self.weighted = precision @ missed
+        self.squares, self._count = float(missed @ self.weighted), np.count_nonzero(missed)
+
+    @classmethod
+    def of(cls, missed: Floats, cov: Floats, bounds: Floats | None = None) -> "Errors":
+        precision, known = np.zeros(cov.shape), np.ix_(*[np.isfinite(missed)] * 2)
+        precision[known] = np.linalg.inv(cov[known])
+        return cls(
+            np.nan_to_num(missed),
+            precision,
+            None if bounds is None else np.where(np.isnan(missed), 0, bounds),
+        )
+
+    def without(self, mark: Floats) -> "Errors":
+        if self._bounds is None:
+            return Errors(self.missed - mark, self.precision, None)
+        return Errors(np.clip(0, *self._bounds - mark), self.precision, self._bounds - mark)
+
+    def visit(self, most: float) -> Floats:
+        """The few hours that most look like extra heat, as a mark."""
+        hours = np.arange(len(self.missed))
+        _, first, stop = self.span(np.ones(len(hours)), _LONGEST_VISIT_H)
+        mark = 1.0 * ((hours >= first) & (hours < stop))
+        return mark * float(np.clip(np.divide(*self.products(mark[None]))[0], 0, most))
 
     def products(self, marks: Floats) -> tuple[Floats, Floats]:
         """Of each mark, a row, with the residuals and with itself."""
@@ -38,18 +61,25 @@ class Errors:
 
     def evidence(self, marks: Floats, least: float = 1.0, most: float = 1.0) -> Floats:
         """The log likelihood of each against none, at its best scale within those bounds."""
+        if self._bounds is not None:  # whatever falls within them is explained
+            marks = self.missed + marks - np.clip(marks, *self._bounds)
         shared, own = self.products(marks)
         scale, floor = np.clip(shared / own, least, most), _TAILS + _MISFIT * self.squares
         left = np.maximum(self.squares - 2 * scale * shared + scale**2 * own, 0)
-        return (_TAILS + self.is_known.sum()) / 2 * np.log((floor + self.squares) / (floor + left))
+        return (_TAILS + self._count) / 2 * np.log((floor + self.squares) / (floor + left))
 
-    def span(self, mark: Floats) -> tuple[float, int, int]:
-        """The squares that some multiple of this mark explains, over the hours in which it does best."""
+    def span(self, mark: Floats, longest: int | None = None) -> tuple[float, int, int]:
+        """The squares that some multiple of this mark explains, over the hours in which it does best.
+
+        Given their `longest`, the multiple is positive.
+        """
         shared = np.r_[0, np.cumsum(mark * self.weighted)]
         sums = np.zeros((len(shared), len(shared)))
         sums[1:, 1:] = (self.precision * np.outer(mark, mark)).cumsum(axis=0).cumsum(axis=1)
         own = np.add.outer(sums.diagonal(), sums.diagonal()) - 2 * sums
-        fits = np.triu(np.subtract.outer(shared, shared) ** 2 / (own + 1e-6), 1)
+        gains = shared - shared[:, None]
+        fits = np.triu(gains**2 / (own + 1e-6), 1)
+        fits = np.tril(fits * (gains > 0), longest) if longest else fits
         first, stop = np.unravel_index(fits.argmax(), fits.shape)
         return fits[first, stop], int(first), max(int(stop), 1)
 
@@ -74,10 +104,11 @@ class _Family(NamedTuple):
     """One kind at many `sizes`, each with its mark, and what it adds to the meter in proportion to."""
 
     kind: str
-    log_prior: float
+    log_prior: Floats | float
     sizes: Floats
     marks: Floats
     bought: Any = 0.0
+    against: Any = 0.0  # by hour: the log likelihood that it loses by lasting through it
 
 
 class Window(NamedTuple):
@@ -86,7 +117,9 @@ class Window(NamedTuple):
     seen: Residuals
     errors: Errors
     occupied: Bools
-    is_held: Bools
+    slack_k: Floats
+    is_mild: Bools
+    has_air_handler: bool
     temp_c: Floats
     outdoor_c: Floats
     meter: Errors | None
@@ -94,18 +127,25 @@ class Window(NamedTuple):
 
 
 def best_match(model: ZoneModel, window: Window, drifting_from: int | None) -> Match:
-    """`drifting_from` is the hour at which a known drift began, which may be before the window's first."""
+    """`drifting_from` is the hour at which a known drift began, which may be before the window's first.
+
+    A meeting may have come as well as a fault, so each kind is tried again with the likeliest left out.
+    """
     errors, (heating_k, cooling_k) = window.errors, window.seen.heat_k
-    shapes = [
-        1 + 0 * heating_k,
-        heating_k - cooling_k,
-        window.outdoor_c - window.temp_c,
-        1.0 * window.occupied,
-    ]
-    fits = [errors.span(each) for each in shapes]
-    spans = {each[1:] for each in fits if each[0] >= max(fits)[0] / 2}
-    matches = _matches(list(_families(model, window)), spans, errors, window)
-    return _ranked([*matches, _drift(model, errors, drifting_from)])
+    every, families = np.ones(len(heating_k)), list(_families(model, window))
+    shapes = [every, heating_k - cooling_k, window.outdoor_c - window.temp_c, 1.0 * window.occupied]
+    matches, gained = [], 0.0
+    for _ in range(1 + _MOST_VISITS):
+        fits = [errors.span(each) for each in shapes]
+        spans = {each[1:] for each in fits if each[0] >= max(fits)[0] / 2}
+        found = [*_matches(families, spans, errors, window), _drift(model, errors, drifting_from)]
+        matches += [each._replace(evidence=each.evidence + gained) for each in found]
+        visit = errors.visit(_MOST_PEOPLE_K * model.pull)
+        if (gain := errors.evidence(visit[None])[0] - _VISIT - _CROWD * visit @ visit / model.pull**2) < 1:
+            break
+        errors, gained = errors.without(visit), gained + gain
+        matches.append(Match(PEOPLE, gained, 0, 0, True, 0, visit))
+    return _ranked(matches)
 
 
 def meter_match(errors: Errors, occupied: Bools) -> Match:
@@ -119,19 +159,29 @@ def meter_match(errors: Errors, occupied: Bools) -> Match:
 
 
 def _families(model: ZoneModel, window: Window) -> Iterator[_Family]:
-    (heating_k, cooling_k), largest_k = window.seen.heat_k, np.quantile(np.abs(window.errors.missed), 0.95)
+    (heating_k, cooling_k), largest_k = window.seen.heat_k, np.sort(np.abs(window.errors.missed))[-3:][0]
     sizes = _SIZES * max(largest_k, model.pull / 2)
     level, signed, heat_k = sizes[:, None], np.r_[sizes, -sizes], heating_k - cooling_k
     heats, cools = (1, 1) if window.kw_per_k is None else window.kw_per_k
     steady, paid = np.outer(signed, np.ones(len(heat_k))), heats * heating_k + cools * cooling_k
-    yield _Family(PEOPLE, 0, signed, steady * window.occupied)
-    yield _Family("visit", 0, sizes, steady[: len(sizes)])
+    people = np.clip(
+        signed, -model.pull, np.inf if window.has_air_handler else _MOST_PEOPLE_K / 2 * model.pull
+    )
+    crowded = 0 if window.has_air_handler else -2 * (people / model.pull) ** 2
+    yield _Family(PEOPLE, crowded, people, np.outer(people, window.occupied))
+    if not model.has_signal:
+        yield from _kept(window)
     forced = np.maximum(heats * steady, -cools * steady)
-    yield _Family("stuck_valve", -1, signed, steady - heat_k, forced - paid)
-    yield _Family("stuck_valve", 1, np.zeros(1), -heat_k[None], -paid[None])
+    # A stuck valve holds no setpoint, and a thermostat can fight a leak.
+    is_held, is_lost = np.abs(window.slack_k) < IDLE_K / 2, window.slack_k < -2
+    yield _Family("stuck_valve", -0.5, signed, steady - heat_k, forced - paid, is_held)
+    yield _Family("stuck_valve", 1, np.zeros(1), -heat_k[None], -paid[None], is_held)
     heated, cooled = np.maximum(level - heating_k, 0), np.maximum(level - cooling_k, 0)
-    yield _Family("leaking_valve", 0, signed, np.r_[heated, -cooled], np.r_[heats * heated, cools * cooled])
-    yield _Family("leaking_valve", -0.5, signed, steady, forced)
+    small = -np.minimum((signed / model.pull / 4) ** 2, 3)
+    yield _Family(
+        "leaking_valve", small, signed, np.r_[heated, -cooled], np.r_[heats * heated, cools * cooled], is_lost
+    )
+    yield _Family("leaking_valve", small - 0.5, signed, steady, forced, is_lost)
     if window.meter and model.has_signal:
         yield _Family("heating_and_cooling", -1, sizes, heated - cooled, heats * heated + cools * cooled)
     for bought in (-np.outer(_LOST, paid), 0.0):  # a weak unit, or a leaking duct
@@ -141,6 +191,16 @@ def _families(model: ZoneModel, window: Window) -> Iterator[_Family]:
     yield _Family("open_window", 0, opened, np.outer(opened, outside_k))
 
 
+def _kept(window: Window) -> Iterator[_Family]:
+    """A thermostat that we cannot see brings whatever heat keeps its zone comfortable, and mostly steady."""
+    missed, is_free = window.errors.missed, window.is_mild & (window.slack_k > 2 * IDLE_K)
+    is_steady = np.abs(np.diff(window.temp_c, prepend=0)) < 0.25
+    is_kept = is_free & (missed * (TARGET_C - window.temp_c) > 0)
+    if (is_kept & ~window.occupied).sum() >= 4:
+        against = is_kept * np.where(is_steady, 0.15, 0.5)
+        yield _Family("out_of_hours", 1, np.zeros(1), (missed * is_kept)[None], against=against)
+
+
 def _matches(
     families: list[_Family], spans: set[tuple[int, int]], errors: Errors, window: Window | None = None
 ) -> Iterator[Match]:
@@ -148,19 +208,17 @@ def _matches(
     hours = np.arange(len(errors.missed))
     edges = np.array(sorted(spans | {(first, len(hours)) for first, _ in spans}))
     during = (hours >= edges[:, :1]) & (hours < edges[:, 1:])
-    lengths, goes_on = during.sum(axis=1), during[:, -1]
-    for kind, log_prior, sizes, marks, bought in families:
+    for kind, log_prior, sizes, marks, bought, against in families:
         tried = during[:, None] * marks
         scores = errors.evidence(tried.reshape(-1, len(hours))).reshape(tried.shape[:2]) + log_prior
         if window and window.meter and np.ndim(bought):
             paid = during * bought[scores.argmax(axis=1)]
-            scores += _METER_WEIGHT * window.meter.evidence(paid, 0.4, 4)[:, None]
-        if window and kind == "stuck_valve":
-            scores -= _HELD_AGAINST_STUCK * (during & window.is_held).sum(axis=1, keepdims=True)
-        if kind == "visit":
-            kind, scores = PEOPLE, np.where((lengths <= _LONGEST_VISIT_H)[:, None], scores, -np.inf)
-        elif kind not in (PEOPLE, "open_window"):
-            scores[~goes_on] -= 2  # equipment seldom mends itself
+            metered = _METER_WEIGHT * window.meter.evidence(paid, 0.4, 4)[:, None]
+            # The meter cannot say which zone it was, so it no more than doubles a zone's own evidence.
+            scores += np.minimum(metered, scores.max(axis=1, keepdims=True).clip(0))
+        scores -= np.minimum((during * against).sum(axis=1, keepdims=True), _MOST_AGAINST)
+        if kind not in (PEOPLE, "open_window"):
+            scores[~during[:, -1]] -= 2  # equipment seldom mends itself
         span, size = np.unravel_index(scores.argmax(), scores.shape)
         (first, stop), mark = edges[span], tried[span, size]
         ending, lasting = errors.evidence(np.array([mark, marks[size] * (hours >= first)]))
@@ -180,7 +238,8 @@ def _drift(model: ZoneModel, errors: Errors, known: int | None) -> Match:
     marks = model.sensor_response(shapes)[-count:].T
     shared, own = errors.products(marks)
     sizes = np.clip(shared / own, -6, 6)
-    scores = errors.evidence(marks * sizes[:, None]) - 1 - 2 * (shapes[-1] == 0)
+    is_sudden = np.abs(sizes) * np.diff(shapes, axis=0, prepend=0).max(axis=0) > _FASTEST_DRIFT_K
+    scores = errors.evidence(marks * sizes[:, None]) - 1 - 2 * (shapes[-1] == 0) - 6 * is_sudden
     best, half = int(scores.argmax()), len(scores) // 2
     has_ended = bool(best >= half and scores[best] > scores[:half].max() + _ENDED)
     first, stop = np.r_[firsts, start][best % half], jump if has_ended else count
