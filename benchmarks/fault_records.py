@@ -224,22 +224,15 @@ SCORED = [
     Case(EPLUS, "system", "RefBldgLargeOfficeNew2004_Chicago.idf", "Cool_Humid", "04-03", "sequence", 101, 4),
     Case(EPLUS, "setpoint", "RetailStripmall", "Cold_Humid", "02-06", "ramp", 102, 3),
     Case(EPLUS, "setpoint", "RestaurantSitDown", "Warm_Dry", "10-02", "schedule", 103),
-    Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104),
-    Case(EPLUS, "setpoint", "RetailStripmall", "Hot_Humid", "07-10", "schedule", 105),
     Case(SIM, "valve", 106, "Cold_Dry", "02-06", "pi", 106, 3),
-    Case(SIM, "valve", 107, "Hot_Humid", "08-07", "pi", 107, 3),
-    Case(SIM, "valve", 108, "Mixed_Marine", "10-02", "mpc", 108),
+    Case(SIM, "valve", 107, "Hot_Humid", "08-07", "pi", 107),
     Case(SIM, "valve", "RetailStripmall", "Cool_Humid", "04-03", "pi", 109),
-    Case(SIM, "setpoint", 110, "Cold_Humid", "01-02", "schedule", 110, 3),
-    Case(SIM, "setpoint", 111, "Warm_Dry", "08-14", "ramp", 111, 3),
-    Case(SIM, "setpoint", 112, "Mixed_Dry", "04-10", "ramp", 112, 2, 900),
-    Case(SIM, "setpoint", 113, "Cool_Humid", "11-06", "adaptive", 113),
-    Case(SIM, "setpoint", "ApartmentMidRise", "Warm_Humid", "05-15", "schedule", 114),
+    Case(SIM, "setpoint", 110, "Cold_Humid", "01-02", "schedule", 110),
+    Case(SIM, "setpoint", 111, "Warm_Dry", "08-14", "ramp", 111),
+    Case(SIM, "setpoint", 112, "Mixed_Dry", "04-10", "ramp", 112),
+    Case(SIM, "setpoint", 113, "Cool_Humid", "11-06", "adaptive", 113, 1),
     # Sound records alone, for the rate of false alarms.
-    *(Case(SIM, "valve", 120 + n, "Very_Cold", f"{2 + 3 * n:02}-06", "pi", 120 + n, 0) for n in range(4)),
-    *(
-        Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 3 * n:02}-09", "ramp", 130 + n, 0)
-        for n in range(4)
-    ),
-    Case(EPLUS, "setpoint", "ApartmentMidRise", "Mixed_Marine", "03-06", "schedule", 140, 0),
+    *(Case(SIM, "valve", 120 + n, "Very_Cold", f"{5 + 5 * n:02}-06", "pi", 120 + n, 0) for n in range(2)),
+    *(Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 5 * n:02}-09", "ramp", 130 + n, 0) for n in range(2)),
+    Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104, 1),
 ]

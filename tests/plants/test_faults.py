@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
+from idf_models import hut
 from parts import assemble, quick, written
 
 from zonepilot import Action, Settings, run
@@ -91,5 +94,50 @@ def test_a_fault_in_no_zone_or_on_another_plant_is_refused_and_one_too_late_is_w
     with pytest.raises(InputError, match=r"faults\.1\.zones.*CORE_ZN"):
         assemble(faults=[fault | {"zones": ["CORE"]}])
     with pytest.raises(InputError, match="faults is for the simulator"):
-        assemble(faults=[fault], plant="energyplus")
+        assemble(faults=[fault], plant="boptest")
     assert "covers no step" in assemble(faults=[fault | {"start_h": 9}]).notices.warnings[0]
+
+
+def test_heating_and_cooling_at_once_cancel_and_are_both_paid_for():
+    idle_k, outcome = rise_k(room({"kind": "heating_and_cooling", "size": 0.3}), Action(valve=[0]))
+    assert (idle_k, outcome.energy_kwh) == pytest.approx((0, 0.3 + 0.1), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "reads_c", "power_w"), [("stuck_sensor", 4, 4, 2000), ("out_of_hours", 1, 21, None)]
+)
+def test_a_faulty_thermostat_still_reports_the_setpoints_that_it_was_given(kind, size, reads_c, power_w):
+    plant = room({"kind": kind, "size": size}, actuation="setpoint")
+    outcome = plant.apply(Action(heating_setpoint_c=[5], cooling_setpoint_c=[40]))
+    assert outcome.observation.zone_temp_c[0] == pytest.approx(reads_c, abs=0.01)
+    assert outcome.applied.heating_setpoint_c[0] == 5
+    assert outcome.hvac_power_w[0] == power_w if power_w else outcome.hvac_power_w[0] > 0
+
+
+@pytest.mark.slow
+def test_energyplus_gives_each_fault_its_physics_and_hides_it_from_the_report():
+    sizes = {
+        "open_window": 100,
+        "lost_capacity": 0.5,
+        "leaking_valve": 0.1,
+        "stuck_valve": 0,
+        "sensor_drift": 2,
+    }
+    faults = [
+        {"kind": kind, "size": size, "zones": "A", "start_h": 4 * n, "end_h": 4 * n + 3}
+        for n, (kind, size) in enumerate(sizes.items())
+    ]
+    values = {"plant": "energyplus", "weather": "Subarctic/Arctic", "start": "01-16", "steps": 20}
+    building = written("hut.idf", hut())
+    with closing(assemble(building=building, controller="off", faults=faults, **values).plant) as plant:
+        steps = [
+            plant.apply(Action(heating_setpoint_c=[21] * 2, cooling_setpoint_c=[30] * 2)) for _ in range(20)
+        ]
+        leak_w = 10 * plant.site.floor_m2[0]
+    window, lost, leak, stuck, drift = steps[2::4]
+    below_k = 21 - window.observation.weather.outdoor_temp_c
+    assert -np.diff(window.hvac_power_w) == pytest.approx(100 * below_k, rel=0.2)
+    assert np.divide(*lost.hvac_power_w) == pytest.approx(2, rel=0.05)
+    assert np.diff(leak.hvac_power_w) == pytest.approx(leak_w, rel=0.1)
+    assert (stuck.hvac_power_w[0], stuck.applied.heating_setpoint_c[0]) == (0, 21)
+    assert (drift.observation.zone_temp_c[0], drift.true_zone_temp_c[0]) == pytest.approx((21, 19), abs=0.05)

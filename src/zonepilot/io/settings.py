@@ -2,6 +2,7 @@
 
 import re
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 from zoneinfo import available_timezones
 
@@ -167,6 +168,30 @@ class HistoryFileSettings(LogSettings):
     """Its gas meter."""
     meter_unit: _MeterUnit | None = None
     """Such as `kW` or `kWh`, where the file does not say."""
+
+
+class TrendSettings(HistoryFileSettings):
+    """The flags of `zonepilot diagnose`, and its keys for `--set`."""
+
+    table = ""
+    _FLAGS: ClassVar = {
+        *("zone", "outdoor", "heating_setpoint", "cooling_setpoint", "hvac", "cooling", "electricity"),
+        *("temp_unit", "dates", "time_zone", "decimal"),
+    }
+
+    damper: _Columns = ()
+    """Each zone's box's damper."""
+    discharge: _Columns = ()
+    """The temperature of the air that leaves it."""
+    air_handler_supply: _Columns = ()
+    """That of the air from its air handler: one for each zone, or one for all."""
+    fan: _Columns = ()
+    """That air handler's fan status, likewise."""
+    comfort: Path | None = None
+    tariff: Path | None = None
+
+    def flag(self, key: str) -> str:
+        return super().flag(key) if key in self._FLAGS else f"--set {key}="
 
 
 class FitSettings(LogSettings):

@@ -42,3 +42,13 @@ class Diagnosis:
     @property
     def name(self) -> str:
         return NAMES[self.kind]
+
+    @property
+    def doubt(self) -> str:
+        """The `alternatives` as a sentence, if there are any."""
+        others = "; ".join(NAMES[each].lower() for each in self.alternatives)
+        return others and f"The points cannot rule out: {others}."
+
+    def as_json(self) -> dict[str, object]:
+        times = {"since": self.since.isoformat(), "until": self.until and self.until.isoformat()}
+        return {"kind": self.kind, "name": self.name} | vars(self) | times

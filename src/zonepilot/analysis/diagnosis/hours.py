@@ -69,7 +69,9 @@ class Hours:
         missing = int(np.clip((later.time[0] - self.time[-1]) // HOUR - 1, 0, _LONGEST_GAP_H))
 
         def joined(name: str, values: Any) -> Any:
-            if np.isnan(values).all() and np.isnan(getattr(later, name)).all():  # no such point, and no memory
+            if (
+                np.isnan(values).all() and np.isnan(getattr(later, name)).all()
+            ):  # no such point, and no memory
                 return np.broadcast_to(np.nan, (len(self) + missing + len(later), *values.shape[1:]))
             gap: Any = np.full((missing, *values.shape[1:]), np.nan)
             gap = later.time[0] - HOUR * np.arange(missing, 0, -1) if name == "time" else gap

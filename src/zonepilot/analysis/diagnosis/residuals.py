@@ -13,12 +13,13 @@ from zonepilot.core.observation import Site
 from zonepilot.core.units import Scale
 
 # Log likelihoods: to raise a fault, to raise one in a zone that misses its setpoint, and to keep one.
-_RAISES, _EXPLAINS, _KEEPS = 16.0, 5.0, 5.0
+_RAISES, _EXPLAINS, _KEEPS = 16.0, 6.0, 5.0
 _MATURE_H = 9 * 24  # a model that has learnt for less needs more
-_LEAST_K, _LEAST_KH = 0.4, 8.0  # a fault's heat, as the warming that it would soon lead to, and its sum
+_LEAST_K, _LEAST_KH = 0.4, 6.0  # a fault's heat, as the warming that it would soon lead to, and its sum
 _LEAST_DRIFT_K, _MOST_COMMON_K = 1.2, 0.7
 _METER_RAISES, _METER_SHARE, _METER_H, _METER_LEARNS_H = 15.0, 0.15, 12, 6 * 24
 _NEIGHBOUR_PULL, _UNREAD_K, _ODD_K = 0.1, 10.0, 1.5
+_NEW_WEATHER = 0.2  # how far a model may err for each kelvin that it has never seen
 _RELEARNT_H = 48  # once it has learnt for two weeks
 _WORDS = {
     "stuck_valve": "It got the same whatever was asked for, and went {rate} off course",
@@ -38,11 +39,13 @@ class ResidualChecks:
         self._site, self._scale, self._learnt_to = site, scale, 0
         self.zones: list[ZoneModel | None] = [None] * len(site.zones)
         self.meter: MeterModel | None = None
+        self._outdoor_c = 0.0, 0.0  # the range that the models have learnt from
 
     def learn(self, terms: Terms, is_sound: Bools, up_to: int, faulty: Container[int]) -> None:
         if up_to < self._learnt_to + (_RELEARNT_H if self._learnt_to > 2 * 168 else 1):
             return
-        self._learnt_to = up_to
+        self._learnt_to, outdoor_c = up_to, terms.outdoor_c[: len(is_sound)]
+        self._outdoor_c = outdoor_c.min(), outdoor_c.max()
         for zone in (each for each in range(len(self.zones)) if each not in faulty):
             if (model := ZoneModel(self._site, zone, terms, is_sound[:, zone])).fit:
                 self.zones[zone] = model
@@ -60,28 +63,35 @@ class ResidualChecks:
     ) -> Iterator[Finding]:
         """Of the rows from `recent` that `counts` marks. `known` has the faults that last, by zone."""
         rows, meter, is_explained = slice(recent, None), None, bool(known.keys() - {len(self.zones)})
+        new_k = terms.outdoor_c[rows] - np.clip(terms.outdoor_c[rows], *self._outdoor_c)
+        new_weather = np.outer(new_k, new_k) * _NEW_WEATHER**2
         if self.meter:
             seen = self.meter.residuals(terms, rows)
-            meter = Errors.of(np.where(counts[rows, -1], seen.missed, np.nan), self.meter.error_cov(seen))
+            cov = self.meter.error_cov(seen) + self.meter.usual_kw**2 * new_weather
+            meter = Errors.of(np.where(counts[rows, -1], seen.missed, np.nan), cov)
         odd_k, unread_k = self._upsets(terms, recent, known, is_flat)
         models = {model: model.residuals(terms, rows) for model in self.zones if model}
         for model, seen in models.items():
             seen.missed[~counts[rows, model.zone]] = np.nan
         scaled = np.array([seen.missed / model.pull for model, seen in models.items()])
+        slowly = toeplitz(np.exp(-np.arange(len(new_k)) / 24))
         caution = 1 + max(1 - self._learnt_to / _MATURE_H, 0) * 2
         for place, (model, seen) in enumerate(models.items()):
             zone, old = model.zone, known.get(model.zone)
             if not (old or zone in failing or _is_odd(model, seen)) or np.isnan(seen.missed).all():
                 continue
             common = model.pull * _common(np.delete(scaled, place, axis=0))
-            window = self._window(model, terms, rows, seen, common, odd_k, unread_k, meter)
+            # A neighbour's fault reaches this zone, by a pull that sound hours hardly show.
+            odd, unread = (_NEIGHBOUR_PULL * each[:, model.may_touch] for each in (odd_k, unread_k))
+            doubt = model.pull**2 * (new_weather + odd @ odd.T + unread @ unread.T * slowly)
+            window = self._window(model, terms, rows, seen, common, doubt, meter)
             drifting = old.first - recent if old and old.kind == "drifting_sensor" else None
             match = best_match(model, window, drifting)
             raises = _RAISES if model.has_signal else _RAISES * 0.7  # bounds have made the models cautious
             least = _KEEPS if old else caution * (_EXPLAINS if zone in failing else raises)
             if not old and self._site.air_handler and match.kind != "leaking_valve" and match.mark.sum() > 0:
                 least = 2 * raises  # or it may be a load that the box cannot meet, which has its own rule
-            if match.evidence > least and (old or _is_large(match, model)):
+            if match.evidence > least and (old or _is_large(match, model, window.errors.missed)):
                 is_explained, error_k = True, match.size * (match.kind == "drifting_sensor")
                 yield _finding(match, zone, recent, self._words(match, window), error_k)
         if meter and not is_explained and self._learnt_to >= _METER_LEARNS_H:
@@ -124,15 +134,12 @@ class ResidualChecks:
         rows: slice,
         seen: Residuals,
         common: Floats,
-        odd_k: Floats,
-        unread_k: Floats,
+        doubt: Floats,
         meter: Errors | None,
     ) -> Window:
-        """A neighbour's fault reaches this zone, by a pull that sound hours hardly show."""
+        """`doubt` is a covariance to add to the model's own."""
         hours, zone = terms.hours[rows], model.zone
-        odd, unread = (_NEIGHBOUR_PULL * model.pull * each[:, model.may_touch] for each in (odd_k, unread_k))
-        slowly = toeplitz(np.exp(-np.arange(len(hours)) / 24))
-        cov = model.error_cov(seen) + np.outer(common, common) + odd @ odd.T + unread @ unread.T * slowly
+        cov = model.error_cov(seen) + np.outer(common, common) + doubt
         kw_per_k, bounds = None, None if seen.bounds is None else seen.bounds - common / 2
         if self.meter and model.has_signal:
             kw_per_k = self.meter.rates[:, zone] / model.gain_k
@@ -178,20 +185,22 @@ def _common(others: Floats) -> Floats:
     return np.clip(np.where(counts >= 3, np.nan_to_num(middles), 0), -_MOST_COMMON_K, _MOST_COMMON_K)
 
 
-def _is_large(match: Match, model: ZoneModel) -> bool:
+def _is_large(match: Match, model: ZoneModel, missed: Floats) -> bool:
     """Whether it would be worth a visit."""
     if match.kind == "drifting_sensor":
         return abs(match.size) > _LEAST_DRIFT_K and match.stop - match.first > 6
-    mark_k = np.abs(match.mark) / model.pull
-    is_long = match.kind == "open_window" or match.stop - match.first >= 6
+    mark_k = (
+        np.clip(missed * np.sign(match.mark), 0, np.abs(match.mark)) / model.pull
+    )  # as far as it was seen
+    is_long = match.kind == "open_window" or (mark_k > _LEAST_K / 2).sum() >= 5
     return bool(is_long and mark_k.sum() > _LEAST_KH and mark_k @ mark_k > _LEAST_K * mark_k.sum())
 
 
 def _is_odd(model: ZoneModel, seen: Residuals) -> bool:
-    """A cheap test that any fault passes, and most sound hours do not."""
+    """A cheap test of the last hours, which a fault passes and most sound ones do not."""
     assert model.fit
     sums = np.r_[0, np.nancumsum(seen.missed / model.fit.noise[seen.groups])]
-    return any(np.abs(sums[n:] - sums[:-n]).max(initial=0) > least for n, least in ((3, 11), (24, 30)))
+    return any(np.abs(sums[n:] - sums[:-n])[-8:].max(initial=0) > least for n, least in ((3, 11), (24, 30)))
 
 
 def _finding(match: Match, zone: int, recent: int, words: str, error_k: float = 0.0) -> Finding:

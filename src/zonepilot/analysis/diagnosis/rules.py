@@ -3,7 +3,7 @@
 Each rule marks the hours that show its fault, and those that would have shown it and did not.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,9 +57,9 @@ class Rules:
         self._recent, self._was_sound = recent, is_sound[:recent]
         self._heat = np.array([self._hours.heating, self._hours.cooling])
 
-    def first(self, counts: Bools) -> Iterator[Finding]:
+    def first(self, counts: Bools, faulty: Collection[int]) -> Iterator[Finding]:
         """Those that win over the model's name, in order. Only hours that `counts` marks are looked at."""
-        return self._findings(counts, self._stuck_sensor(), *self._of_heat(), *self._of_air())
+        return self._findings(counts, self._stuck_sensor(), *self._of_heat(), *self._of_air(), faulty=faulty)
 
     def last(self, counts: Bools) -> Iterator[Finding]:
         """What another fault in the zone would explain."""
@@ -120,7 +120,7 @@ class Rules:
         )
         if np.isnan(heat).all():
             return
-        earlier = np.where(self._was_sound, np.nan_to_num(heat[:, : self._recent]), 0)
+        earlier = np.nan_to_num(heat[:, : self._recent])
         most = np.quantile(earlier, 0.97, axis=1, keepdims=True) if self._recent else 0 * heat[:, :1]
         usual = np.where(hours.in_valves > 0, np.maximum(most.max(axis=0), 0.3), most.max(axis=0))
         is_on = (heat > 0.05 * usual) & (usual > 0)
@@ -141,7 +141,7 @@ class Rules:
             past_k = np.fmax(*self._terms.past_k)
             return lambda at: f"It was {self._kelvins(past_k[at])} past its setpoint, and was given {share}"
 
-        is_dead = (is_past & (heat < 0.2 * usual)).any(axis=0)
+        is_dead = (is_past & (heat <= 0.2 * usual)).any(axis=0)
         is_given = (is_past & (heat > 0.4 * usual)).any(axis=0)
         words = given("next to nothing")
         yield _Rule("stuck_valve", is_dead, is_met | is_given, 4, 4, words, ("lost_capacity",), True)
@@ -167,9 +167,7 @@ class Rules:
             is_warm & ~is_on[0],
             6,
             2,
-            lambda at: (
-                f"It was heated while {self._kelvins((end_c - hours.heating_c)[at])} above its setpoint"
-            ),
+            lambda at: f"It was heated at {self._kelvins((end_c - hours.heating_c)[at])} above its setpoint",
             ("stuck_valve",),
             True,
         )
@@ -209,8 +207,8 @@ class Rules:
             4,
             2,
             lambda at: (
-                f"Its box was {hours.damper[at].mean():.0%} open to air at {self._degrees(hours.supply_c[at])}, "
-                f"and reheated it by {self._kelvins(rise_k[at])}"
+                f"Its box was {hours.damper[at].mean():.0%} open to air at "
+                f"{self._degrees(hours.supply_c[at])}, and reheated it by {self._kelvins(rise_k[at])}"
             ),
         )
 
@@ -227,7 +225,7 @@ class Rules:
             "rogue_zone",
             is_alone,
             runs & ~requests,
-            np.where(share >= _REQUEST_SHARE, 7, 24),
+            np.where(share >= _REQUEST_SHARE, 9, 24),
             5,
             lambda at: (
                 f"Alone on its air handler, its box was wide open for air colder than "
@@ -241,12 +239,13 @@ class Rules:
         shares: Floats = 1.0 * (np.equal.outer(names, names) & (names != ""))
         return shares
 
-    def _findings(self, counts: Bools, *rules: _Rule) -> Iterator[Finding]:
+    def _findings(self, counts: Bools, *rules: _Rule, faulty: Collection[int] = ()) -> Iterator[Finding]:
         for rule in rules:
             shows, least = rule.shows * counts, np.broadcast_to(rule.least, counts.shape[1])
             is_suspect = shows.sum(axis=0) >= least
             if rule.is_relative and is_suspect.any():
-                is_suspect &= self._share(rule.shows, rule.shows | rule.absent, 1) < _HABIT
+                unknown = ~np.isin(np.arange(len(least)), [*faulty])  # a long fault leaves no sound hours
+                is_suspect &= self._share(rule.shows, rule.shows | rule.absent, unknown) < _HABIT
             for zone in np.flatnonzero(is_suspect).tolist():
                 rows, absences = np.flatnonzero(shows[:, zone]), rule.absent[:, zone].cumsum()
                 streaks = np.split(rows, np.flatnonzero(np.diff(absences[rows]) >= rule.gap) + 1)
@@ -255,7 +254,7 @@ class Rules:
                     words = f"{rule.words((rows, zone))} for {len(rows)} hours."
                     yield Finding(rule.kind, zone, rows[0], rows[-1] + 1, has_ended, words, rule.alternatives)
 
-    def _share(self, part: Bools, whole: Bools, otherwise: float = 0) -> Floats:
+    def _share(self, part: Bools, whole: Bools, otherwise: Bools | float) -> Floats:
         """By zone, in the earlier sound hours."""
         whole = whole[: self._recent] & self._was_sound
         count = whole.sum(axis=0)

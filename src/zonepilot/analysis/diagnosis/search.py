@@ -1,5 +1,6 @@
 """Follows a building hour by hour, and keeps each fault from its first sign to its end."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -21,7 +22,7 @@ LOOK_H = 4
 LEARNS_FROM, _LOOKS_BACK, _LOOKS_ON = timedelta(weeks=3), timedelta(weeks=8), timedelta(days=3)
 _RECENT_H, _FIRST_H = 60, 72  # the hours before today that are looked at, and those that only teach
 _UNSEEN_H = 5 * 24  # after which a fault that has shown no sign is taken to be over
-_SETTLES_H, _SENSOR_SETTLES_H, _TOGETHER_H = 8, 36, 6
+_SETTLES_H, _SENSOR_SETTLES_H, _TOGETHER = 8, 36, timedelta(hours=6)
 
 
 @dataclass
@@ -71,7 +72,8 @@ class Search:
             zones = self._site.zones[zone : zone + 1]
             totals = each.account.totals(first, stop if each.until else self._looked)
             new = Diagnosis(kind, zones, each.since, each.until, evidence, *totals, alternatives)
-            place = next((place for place, old in enumerate(found) if _is_same(old, new)), None)
+            lately = range(bisect_left(found, new.since - _TOGETHER, key=lambda old: old.since), len(found))
+            place = next((place for place in lately if _is_same(found[place], new)), None)
             if place is None:
                 found.append(new)
             else:
@@ -81,7 +83,7 @@ class Search:
     @staticmethod
     def _recent(now: int) -> int:
         """The first hour that is looked at. It moves once a day, and the models learn from those before."""
-        return max((now - 1) // 24 * 24 - _RECENT_H, _FIRST_H if now > _FIRST_H else 0)
+        return max((now - 1) // 24 * 24 - _RECENT_H, 0)
 
     def _look(self, now: int) -> None:
         assert self._hours
@@ -93,10 +95,11 @@ class Search:
         lasting = {each.finding.zone: each for each in self._episodes if each.until is None}
         rules, zones = Rules(self._site, terms, is_sound[:, :-1], recent, self._scale), counts[:, :-1]
         known = {zone: _moved(each.finding, -start) for zone, each in lasting.items()}
-        self._checks.learn(terms, is_sound[:recent], start + recent, known.keys())
-        ruled = list(rules.first(zones))
-        doubted = {each.zone: each for each in reversed(ruled)} | known
-        modelled = self._checks.findings(terms, counts, recent, doubted, rules.failing(zones), rules.is_flat)
+        ruled, modelled = list(rules.first(zones, known.keys())), list[Finding]()
+        if now > (learnt := max(recent, _FIRST_H - start)) + start:
+            self._checks.learn(terms, is_sound[:learnt], start + learnt, known.keys())
+            doubted, failing = {each.zone: each for each in reversed(ruled)} | known, rules.failing(zones)
+            modelled += self._checks.findings(terms, counts, learnt, doubted, failing, rules.is_flat)
         best: dict[int, tuple[int, Finding]] = {}
         for rank, findings in enumerate((ruled, modelled, rules.last(zones))):
             for each in findings:
@@ -159,8 +162,7 @@ def _update(episode: _Episode, finding: Finding, rank: int, since: datetime, rec
 
 
 def _is_same(old: Diagnosis, new: Diagnosis) -> bool:
-    pairs = ((old.since, new.since), (old.until or datetime.max, new.until or datetime.max))
-    is_together = all(abs(one - other) <= timedelta(hours=_TOGETHER_H) for one, other in pairs)
+    is_together = abs((old.until or datetime.max) - (new.until or datetime.max)) <= _TOGETHER
     return old.kind == new.kind and is_together and bool(old.zones and new.zones)
 
 

@@ -10,6 +10,7 @@ import typer
 from zonepilot.app.cli.ask import ask_command, mcp_command
 from zonepilot.app.cli.bacnet import bacnet_app
 from zonepilot.app.cli.demos import demos_app
+from zonepilot.app.cli.diagnose import diagnose_command
 from zonepilot.app.cli.facts import facts_command
 from zonepilot.app.cli.fit import fit_command
 from zonepilot.app.cli.list import list_command
@@ -43,6 +44,7 @@ app.add_typer(state_app, name="state")
 app.command("status")(status_command)
 app.command("ask")(ask_command)
 app.command("mcp")(mcp_command)
+app.command("diagnose")(diagnose_command)
 app.command("savings")(savings_command)
 app.command("report")(report_command)
 app.command("prompt")(prompt_command)

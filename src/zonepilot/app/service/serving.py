@@ -17,6 +17,7 @@ import uvicorn
 from zonepilot.app.service.api.app import HEADERS, web_app
 from zonepilot.app.service.audit import SERVICE
 from zonepilot.app.service.database import Database
+from zonepilot.app.service.diagnosing import Diagnosing
 from zonepilot.app.service.health import beat, heartbeat_url
 from zonepilot.app.service.note_reading import NoteReading
 from zonepilot.app.service.service import Service
@@ -122,6 +123,7 @@ def _answering(service: Service, hosts: list[str], listener: socket.socket) -> I
 def _in_the_background(service: Service) -> Iterator[None]:
     """Each chore has a thread, and says how long to wait before it is done again."""
     reading = NoteReading(service.notes, service.audit, service.facts, service.alarms.source("notes"))
+    diagnosing = Diagnosing(service)
 
     def reading_of_notes() -> float:
         return reading.work(service.opened())
@@ -129,6 +131,9 @@ def _in_the_background(service: Service) -> Iterator[None]:
     def saving() -> float:
         service.savings.refresh(service.audit.now().date())
         return 3.0
+
+    def diagnosis() -> float:
+        return diagnosing.work()
 
     def heartbeat() -> float:
         return beat(heartbeat_url(service.context().settings.service.heartbeat_env), service.health)
@@ -144,7 +149,7 @@ def _in_the_background(service: Service) -> Iterator[None]:
                     _log.warning("The %s is put off: %s", chore.__name__.replace("_", " "), cause_of(error))
 
     over = threading.Event()
-    for chore in (reading_of_notes, saving, heartbeat):
+    for chore in (reading_of_notes, saving, diagnosis, heartbeat):
         threading.Thread(target=repeat, args=(chore,), daemon=True).start()
     try:
         yield

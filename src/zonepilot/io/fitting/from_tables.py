@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +12,30 @@ from zonepilot.core.errors import InputError
 from zonepilot.core.notices import Notices
 from zonepilot.core.text import one_line
 from zonepilot.io.column_units import Unit, split_unit
+from zonepilot.io.fitting.headings import guess_columns
 from zonepilot.io.quantities import impossible, in_celsius, in_si, in_w_m2
 from zonepilot.io.resampling import Signal, outages, usual_interval_s
-from zonepilot.io.settings import HVAC_KINDS, METER_KINDS, FitSettings, HistoryFileSettings, LogSettings
+from zonepilot.io.settings import (
+    HVAC_KINDS,
+    METER_KINDS,
+    FitSettings,
+    HistoryFileSettings,
+    LogSettings,
+    TrendSettings,
+)
 from zonepilot.io.trends import Points, Trend, on_one_clock, tell
 from zonepilot.thermal.fitting.log import MAX_FIT_STEPS, MAX_FIT_ZONES, Log
 
 _NO_COLUMN = "none"
 _AIR_J_M3K = 1206.0  # at 20 °C and sea level, to which flow sensors are set
 _SETPOINTS, _HVAC = ("heating_setpoint", "cooling_setpoint"), ("hvac", "cooling", "airflow")
+_AIR = {
+    "damper": "damper",
+    "discharge": "discharge_c",
+    "air_handler_supply": "supply_c",
+    "fan": "fan",
+}  # in a log
+_SHARED = ("supply", *_SETPOINTS, "air_handler_supply", "fan")  # one column may serve every zone
 _Trends = dict[tuple[str, int], Trend]  # by the key that named each, and its zone
 
 
@@ -65,6 +81,31 @@ def read_history(
     return _on_grid(paths[0].stem, zones, trends, settings, step_s, step_s)
 
 
+def read_trends(paths: Sequence[Path], settings: TrendSettings, notices: Notices) -> Log:
+    """To diagnose. With no zone named, the headings say what the columns are, but for any that is named."""
+    points = Points(paths, settings, settings.point_column, settings.value_column)
+    names: tuple[str, ...] = ()
+    if not settings.zone:
+        names, guessed = guess_columns(points.names)
+        guessed = {key: each for key, each in guessed.items() if not getattr(settings, key)}
+        settings = settings.model_copy(update=guessed)
+        notices.notes.append(f"Went by the headings for: {', '.join(guessed).replace('_', ' ')}.")
+    if not (
+        settings.zone and settings.outdoor and any(getattr(settings, each) for each in _SETPOINTS + _HVAC)
+    ):
+        raise InputError(
+            'Name the columns, as in --zone "* temp" --outdoor NAME, with --heating-setpoint and '
+            f"--cooling-setpoint, or --hvac. {_listed(points)}"
+        )
+    zones, trends = _trends(points, settings, notices, names)
+    if (finest_s := _finest_s(trends)) > 5400 and not settings.on_change:
+        raise InputError(
+            f"{paths[0]} has a temperature every {finest_s:g} s, and diagnosis needs one an hour. "
+            "If they are logged only when they change, add --set on_change=true."
+        )
+    return _on_grid(paths[0].stem, zones, trends, settings, 900 if finest_s <= 900 else 3600, 3600)
+
+
 def _listed(points: Points) -> str:
     return f"The log has: {one_line(', '.join(points.names), 600)}."
 
@@ -73,12 +114,21 @@ def _finest_s(trends: _Trends) -> float:
     return min(usual_interval_s(each) for (flag, _), each in trends.items() if flag == "zone")
 
 
-def _trends(points: Points, settings: LogSettings, notices: Notices) -> tuple[tuple[str, ...], _Trends]:
-    """The zones' names, and every point in SI."""
+def _trends(
+    points: Points, settings: LogSettings, notices: Notices, names: tuple[str, ...] = ()
+) -> tuple[tuple[str, ...], _Trends]:
+    """The zones' `names`, unless they are given, and every point in SI."""
     zones = _chosen(settings.zone, points)
+    if "*" in "".join(settings.zone):  # `* temp` also fits `Outdoor temp`
+        others = [
+            str(settings.outdoor),
+            *(p for key in (*_SHARED, "discharge") for p in getattr(settings, key, ())),
+        ]
+        taken = {column for _, column in _chosen(others, points)}
+        zones = [each for each in zones if each[1] not in taken] or zones
     if by_file := len(zones) == 1 and bool(zones[0][1]) and points.differs_by_file(zones[0][1]):
         zones = _by_file(zones, points)
-    names = tuple(name for name, _ in zones)
+    names = names if len(names) == len(zones) else tuple(name for name, _ in zones)
     if len(set(names)) < len(names) or not all(column for _, column in zones):
         raise InputError(f"Each {settings.key('zone')} must name a column of its own.")
 
@@ -86,7 +136,7 @@ def _trends(points: Points, settings: LogSettings, notices: Notices) -> tuple[tu
         chosen = _chosen(getattr(settings, flag, ()), points)
         if by_file and len(chosen) == 1 and len(points.files_of(chosen[0][1] or zones[0][1])) > 1:
             chosen = _by_file(chosen, points)
-        if flag in ("supply", *_SETPOINTS) and len(chosen) == 1 and chosen[0][0] not in names:
+        if flag in _SHARED and len(chosen) == 1 and chosen[0][0] not in names:
             chosen *= len(names)
         columns = _paired(settings.key(flag), chosen, names)
         return {i: points.read(column) for i, column in enumerate(columns) if column}
@@ -102,7 +152,8 @@ def _trends(points: Points, settings: LogSettings, notices: Notices) -> tuple[tu
         "hvac": _as_hvac,
         "cooling": _as_hvac,
         "airflow": _as_flow,
-        **dict.fromkeys(("supply", *_SETPOINTS), in_celsius),
+        **dict.fromkeys(("supply", *_SETPOINTS, "discharge", "air_handler_supply"), in_celsius),
+        **dict.fromkeys(("damper", "fan"), _as_share),
     }
     for flag, convert in converters.items():
         trends |= {(flag, i): convert(each, settings) for i, each in paired(flag).items()}
@@ -180,6 +231,12 @@ def _as_hvac(trend: Trend, settings: LogSettings) -> Trend:
     return si
 
 
+def _as_share(trend: Trend, settings: LogSettings) -> Trend:
+    """With no unit, it must keep within 0 and 1."""
+    given = "fraction" if np.nanmax(trend.values) <= 1 else None
+    return in_si(trend, settings, ("share",), given, "(%) to its heading")
+
+
 def _as_flow(trend: Trend, settings: LogSettings) -> Trend:
     flag = f"{settings.key('airflow_unit')}, such as cfm or L/s"
     return in_si(trend, settings, ("flow",), settings.airflow_unit, flag)
@@ -236,7 +293,16 @@ def _on_grid(
     heating_c, cooling_c = (
         np.column_stack([mean(flag, i, absent=np.nan) for i in each_zone]) for flag in _SETPOINTS
     )
+    air: dict[str, Any] = {
+        field: np.column_stack([mean(flag, i, absent=np.nan) for i in each_zone])
+        for flag, field in _AIR.items()
+        if any(key == flag for key, _ in trends)
+    }
+    if air:  # zones that share a supply or a fan share an air handler
+        shared = [[trends[key, i].name for key in _SHARED[-2:] if (key, i) in trends] for i in each_zone]
+        air["air_handler"] = tuple("".join(each[:1]) for each in shared)
     return Log(
+        **air,
         name=name,
         zones=zones,
         step_s=step_s,

@@ -16,7 +16,8 @@ class Log:
     Temperatures are those at `time`, and the rest are means over the step that follows. Heating and
     cooling are both positive, in watts or, where `in_valves`, as shares of full power.
     `without_hvac` names the zones that are known to have none.
-    A fit does not use the setpoints in force, or the meters' `electric_w` and `gas_w`.
+    A fit does not use the setpoints in force, or the meters' `electric_w` and `gas_w`, or the air side:
+    each zone's `damper` and `discharge_c`, and the name, `supply_c` and `fan` of its `air_handler`.
     """
 
     name: str
@@ -34,6 +35,11 @@ class Log:
     cooling_setpoint_c: Floats | None = None
     electric_w: Floats | None = None
     gas_w: Floats | None = None
+    air_handler: tuple[str, ...] = ()
+    damper: Floats | None = None
+    discharge_c: Floats | None = None
+    supply_c: Floats | None = None
+    fan: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.time)
