@@ -233,6 +233,9 @@ SCORED = [
     Case(SIM, "setpoint", 113, "Cool_Humid", "11-06", "adaptive", 113, 1),
     # Sound records alone, for the rate of false alarms.
     *(Case(SIM, "valve", 120 + n, "Very_Cold", f"{5 + 5 * n:02}-06", "pi", 120 + n, 0) for n in range(2)),
-    *(Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 5 * n:02}-09", "ramp", 130 + n, 0) for n in range(2)),
+    *(
+        Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 5 * n:02}-09", "ramp", 130 + n, 0)
+        for n in range(2)
+    ),
     Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104, 1),
 ]

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_banded
+from scipy.linalg.lapack import dtbtrs
 
 from zonepilot.analysis.diagnosis.hours import Hours
 from zonepilot.analysis.diagnosis.regression import GROUPS, Fit, fit
@@ -27,9 +27,11 @@ _HEAT, _MASS = 2, slice(2, 2 + len(_MASS_H))  # the inputs begin with heat, and 
 
 
 def lagged(values: Floats, hours: float) -> Floats:
+    """A first-order lag down the rows, as a banded system, since `scipy.signal` is slow to import."""
     kept = np.exp(-1 / hours)
     bands = np.outer([1, -kept], np.ones(len(values)))
-    found: Floats = values[0] + solve_banded((1, 0), bands, (1 - kept) * (values - values[0]))
+    moves, _ = dtbtrs(bands, (1 - kept) * (values - values[0]).reshape(len(values), -1), uplo="L")
+    found: Floats = values[0] + moves.reshape(values.shape)
     return found
 
 

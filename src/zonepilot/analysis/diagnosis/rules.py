@@ -231,6 +231,7 @@ class Rules:
                 f"Alone on its air handler, its box was wide open for air colder than "
                 f"{self._degrees(hours.supply_c[at])}"
             ),
+            ("lost_capacity",),
         )
 
     @cached_property

@@ -19,6 +19,7 @@ from zonepilot.core.units import SCALES, Scale
 from zonepilot.runs.record.source import Record
 
 LOOK_H = 4
+_WEAK = ("lost_capacity", "stuck_valve")
 LEARNS_FROM, _LOOKS_BACK, _LOOKS_ON = timedelta(weeks=3), timedelta(weeks=8), timedelta(days=3)
 _RECENT_H, _FIRST_H = 60, 72  # the hours before today that are looked at, and those that only teach
 _UNSEEN_H = 5 * 24  # after which a fault that has shown no sign is taken to be over
@@ -100,8 +101,11 @@ class Search:
             self._checks.learn(terms, is_sound[:learnt], start + learnt, known.keys())
             doubted, failing = {each.zone: each for each in reversed(ruled)} | known, rules.failing(zones)
             modelled += self._checks.findings(terms, counts, learnt, doubted, failing, rules.is_flat)
+        # A box that is wide open to cold air is doing what it can, so the load is the likelier cause.
+        rogues = {each.zone: each for each in rules.last(zones)}
+        modelled = [rogues.get(each.zone, each) if each.kind in _WEAK else each for each in modelled]
         best: dict[int, tuple[int, Finding]] = {}
-        for rank, findings in enumerate((ruled, modelled, rules.last(zones))):
+        for rank, findings in enumerate((ruled, modelled, rogues.values())):
             for each in findings:
                 best.setdefault(each.zone, (rank, _moved(each, start)))
         for zone, (rank, finding) in best.items():
