@@ -16,6 +16,7 @@ from zonepilot.runs.record.source import RunRecord
 pytestmark = pytest.mark.slow
 FIRST = datetime(2027, 1, 4)  # a Monday
 ROOM = {"floor_m2": 40, "wall_m2": 25, "window_m2": 6, "mass_j_k": 8e6, "mass_w_k": 250}
+ROOM["schedule"] = [{"days": "Mon-Fri", "hours": "07:00-18:00", "gain_w": 600}]
 # By the zone that has it: the diagnosis, the fault, its size, and its hours.
 FAULTS = {
     "A": ("open_window", "open_window", 120, 200, 212),
@@ -32,11 +33,17 @@ def hour(count):
     return FIRST + timedelta(hours=count)
 
 
-def office(folder, faults):
+def office(folder, faults, closed=""):
     (folder / "rooms.toml").write_text(tomli_w.dumps({"zones": dict.fromkeys("ABCDEFGH", ROOM)}))
+    (folder / "comfort.toml").write_text(office_hours_path().read_text() + closed)
     (folder / "tariff.toml").write_text("price_per_kwh = 0.25")
     files = {"building": str(folder / "rooms.toml"), "tariff": folder / "tariff.toml", "out": folder / "run"}
-    days = {"weather": "Mixed_Marine", "start": f"{FIRST:%F}", "steps": 288, "comfort": office_hours_path()}
+    days = {
+        "weather": "Mixed_Marine",
+        "start": f"{FIRST:%F}",
+        "steps": 288,
+        "comfort": folder / "comfort.toml",
+    }
     return run(
         quick(
             controller="schedule", actuation="setpoint", sensor_noise_k=0.05, faults=faults, **files, **days
@@ -54,7 +61,8 @@ def faulty(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     meeting = {"kind": "extra_people", "zones": "H", "size": 12, "start_h": 226, "end_h": 229}
-    return office(tmp_path_factory.mktemp("sound"), [meeting])
+    closed = '[[band]]\ndates = "2027-01-14..2027-01-14"\nlow_c = 15.6\nhigh_c = 29.4\noccupied = false'
+    return office(tmp_path_factory.mktemp("sound"), [meeting], closed)
 
 
 def test_each_fault_is_named_with_its_zone_its_times_and_its_cost(faulty, sound):
@@ -72,7 +80,7 @@ def test_each_fault_is_named_with_its_zone_its_times_and_its_cost(faulty, sound)
     assert found["A"]["cost"] == pytest.approx(0.25 * found["A"]["energy_kwh"], abs=0.01)
 
 
-def test_a_sound_building_with_a_crowded_meeting_has_none(sound):
+def test_a_sound_building_with_a_crowded_meeting_and_a_closure_whose_gains_go_on_has_none(sound):
     assert diagnose(RunRecord(sound.path)) == []
 
 

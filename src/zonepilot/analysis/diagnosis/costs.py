@@ -26,10 +26,14 @@ class Account:
             groups = terms.groups(terms.occupied[:, zone])
             self._usual = fit(inputs, kw, np.array([0 * spread, spread]), groups, 0.05 * usual_kw)
 
+    def needs_meter(self, kind: str) -> bool:
+        """Whether such a fault buys energy that the zone's own heat does not show."""
+        return not (self._usual and kind in _SHOWN_BY_THE_ZONE)
+
     def add(self, terms: Terms, rows: slice, first: int, kind: str, error_k: Floats, is_alone: bool) -> None:
         """`first` is the number of the first row's hour, and `error_k` the sensor's in each.
 
-        Unless the fault `is_alone`, the meter cannot say what is its own.
+        Unless the fault `is_alone` in needing the meter, that cannot say what is its own.
         """
         hours, zone = terms.hours[rows], self._zone
         kw, noise_kw = np.zeros((2, len(hours)))
@@ -37,7 +41,7 @@ class Account:
             zone_kw, inputs = (each[rows] for each in self._zone_kw(terms))
             kw += np.nan_to_num(zone_kw - np.maximum(inputs @ self._usual.slopes, 0))
             noise_kw += self._usual.noise.mean()
-        if not (self._usual and kind in _SHOWN_BY_THE_ZONE):
+        if self.needs_meter(kind):
             if self._meter and self._meter.fit and is_alone:
                 seen = self._meter.residuals(terms, rows)
                 kw, noise_kw = kw + np.nan_to_num(seen.missed), noise_kw + self._meter.fit.noise[seen.groups]

@@ -76,6 +76,15 @@ class Terms:
         return groups
 
     @cached_property
+    def is_unusual(self) -> Bools:
+        """A closure or an event, and the hours just after, when the usual gains may or may not come."""
+        apart = np.full((2, *self.occupied.shape), np.nan)
+        for each, week in zip(apart, (168, 336), strict=True):
+            each[week:] = np.abs(self.hours.occupied[week:] - self.hours.occupied[:-week])
+        is_unusual: Bools = lagged(1.0 * (np.fmin(*apart) > 0.5), 2) > 0.1
+        return is_unusual
+
+    @cached_property
     def is_mild(self) -> Bools:
         """Where the zone is about within its tightest band."""
         low_c, high_c = np.fmax.reduce(self.hours.low_c), np.fmin.reduce(self.hours.high_c)
@@ -126,9 +135,9 @@ class ZoneModel:
             LEAST_ROWS if self.has_signal else _LEAST_IDLE_ROWS
         ):
             return
-        in_valves = self.has_signal and hours.in_valves[rows, zone][is_read].any()
+        self.in_valves = bool(self.has_signal and hours.in_valves[rows, zone][is_read].any())
         prior = [
-            *((2, 3), (0, 1.0 if in_valves else 0.3)),
+            *((2, 3), (0, 1.0 if self.in_valves else 0.3)),
             *[(0.08, 0.25)] * len(_MASS_H),
             *((0.02, 0.05), (0.01, 0.05), (0, 0.02), (0.03, 0.1)),
             *[(0.02 * (named is not None), 0.05)] * len(self.near),

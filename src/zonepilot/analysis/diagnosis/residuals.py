@@ -22,13 +22,13 @@ _NEIGHBOUR_PULL, _UNREAD_K, _ODD_K = 0.1, 10.0, 1.5
 _NEW_WEATHER = 0.2  # how far a model may err for each kelvin that it has never seen
 _RELEARNT_H = 48  # once it has learnt for two weeks
 _WORDS = {
-    "stuck_valve": "It got the same whatever was asked for, and went {rate} off course",
-    "leaking_valve": "It was {warmed} by {rate} more than its equipment was asked for",
-    "heating_and_cooling": "The meter ran high, and part of the heat that it asked for was cancelled",
-    "out_of_hours": "Though set back, it stood at {temp}, which took heating or cooling",
-    "lost_capacity": "Its equipment gave about {size:.0%} less than it used to",
-    "open_window": "It was drawn towards the outdoor air's {outdoor}, by {rate} more than usual",
-    "drifting_sensor": "Its reading has come to be about {error} {too} for its heat, neighbours and weather",
+    "stuck_valve": "Its heating or cooling did not follow the demand, and was out by about {rate}",
+    "leaking_valve": "It {gained} about {rate} more than its demand explains",
+    "heating_and_cooling": "The meter ran high, and part of its heating or cooling had no effect",
+    "out_of_hours": "It was held at {temp}, although its setpoints were set back",
+    "lost_capacity": "Its heating or cooling delivered about {size:.0%} less than it used to",
+    "open_window": "It {gained} about {rate} more than usual, in step with the outdoor air at {outdoor}",
+    "drifting_sensor": "Its sensor reads about {error} {too}, judging by its heat, neighbours and weather",
 }
 
 
@@ -93,7 +93,7 @@ class ResidualChecks:
                 least = 2 * raises  # or it may be a load that the box cannot meet, which has its own rule
             if match.evidence > least and (old or _is_large(match, model, window.errors.missed)):
                 is_explained, error_k = True, match.size * (match.kind == "drifting_sensor")
-                yield _finding(match, zone, recent, self._words(match, window), error_k)
+                yield _finding(match, zone, recent, self._words(match, window, model), error_k)
         if meter and not is_explained and self._learnt_to >= _METER_LEARNS_H:
             yield from self._of_meter(meter, terms, recent, len(self.zones) in known)
 
@@ -159,13 +159,17 @@ class ResidualChecks:
             kw_per_k=kw_per_k,
         )
 
-    def _words(self, match: Match, window: Window) -> str:
+    def _words(self, match: Match, window: Window, model: ZoneModel) -> str:
         scale, at = self._scale, (match.mark != 0) & window.errors.is_known
         at = at if at.any() else window.errors.is_known
         missed_k = window.errors.missed[at]
+        heat = np.abs(missed_k).mean() / model.gain_k[int(missed_k.mean() < 0)]
+        rate = f"{heat:.0%} of its full output" if model.in_valves else f"{heat / 1000:,.1f} kW"
+        if not model.has_signal:
+            rate = f"{np.abs(missed_k).mean() * scale.per_k:.1f} {scale.change_symbol} an hour"
         words = _WORDS[match.kind].format(
-            rate=f"{np.abs(missed_k).mean() * scale.per_k:.2g} {scale.change_symbol} an hour",
-            warmed="warmed" if missed_k.mean() > 0 else "cooled",
+            rate=rate,
+            gained="gained" if missed_k.mean() > 0 else "lost",
             size=match.size,
             temp=f"{scale.shown(window.temp_c[at].mean()):.1f} {scale.symbol}",
             outdoor=f"{scale.shown(window.outdoor_c[at].mean()):.0f} {scale.symbol}",

@@ -116,7 +116,7 @@ class Rules:
             ~occupied & ~is_left,
             8,
             2,
-            lambda at: f"It was not set back, and was kept at {self._degrees(hours.end_c[at])} unused",
+            lambda at: f"It was not set back, and was kept at {self._degrees(hours.end_c[at])} unoccupied",
         )
         if np.isnan(heat).all():
             return
@@ -139,11 +139,11 @@ class Rules:
 
         def given(share: str) -> Callable[[Any], str]:
             past_k = np.fmax(*self._terms.past_k)
-            return lambda at: f"It was {self._kelvins(past_k[at])} past its setpoint, and was given {share}"
+            return lambda at: f"It was {self._kelvins(past_k[at])} past its setpoint, with {share}"
 
         is_dead = (is_past & (heat <= 0.2 * usual)).any(axis=0)
         is_given = (is_past & (heat > 0.4 * usual)).any(axis=0)
-        words = given("next to nothing")
+        words = given("almost no heating or cooling")
         yield _Rule("stuck_valve", is_dead, is_met | is_given, 4, 4, words, ("lost_capacity",), True)
 
         is_inside, end_c = (hours.slack_k > _FAR_K) & ~occupied, self._terms.end_c
@@ -185,7 +185,7 @@ class Rules:
             is_spare & (hours.fan < 0.5),
             6,
             2,
-            lambda at: "Its air handler ran with nobody in, and no zone near a setpoint,",
+            lambda at: "Its air handler ran while unoccupied, with no zone near a setpoint,",
         )
         is_warm = is_blowing & (np.minimum(hours.start_c, hours.end_c) > hours.heating_c + _FAR_K)
         yield _Rule(
@@ -228,7 +228,7 @@ class Rules:
             np.where(share >= _REQUEST_SHARE, 9, 24),
             5,
             lambda at: (
-                f"Alone on its air handler, its box was wide open for air colder than "
+                f"It alone kept its damper wide open, asking for supply air colder than "
                 f"{self._degrees(hours.supply_c[at])}"
             ),
             ("lost_capacity",),

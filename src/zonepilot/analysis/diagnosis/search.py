@@ -98,9 +98,12 @@ class Search:
         known = {zone: _moved(each.finding, -start) for zone, each in lasting.items()}
         ruled, modelled = list(rules.first(zones, known.keys())), list[Finding]()
         if now > (learnt := max(recent, _FIRST_H - start)) + start:
-            self._checks.learn(terms, is_sound[:learnt], start + learnt, known.keys())
+            is_usual = ~np.column_stack([terms.is_unusual, terms.is_unusual.any(axis=1)])
+            self._checks.learn(terms, (is_sound & is_usual)[:learnt], start + learnt, known.keys())
             doubted, failing = {each.zone: each for each in reversed(ruled)} | known, rules.failing(zones)
-            modelled += self._checks.findings(terms, counts, learnt, doubted, failing, rules.is_flat)
+            modelled += self._checks.findings(
+                terms, counts & is_usual, learnt, doubted, failing, rules.is_flat
+            )
         # A box that is wide open to cold air is doing what it can, so the load is the likelier cause.
         rogues = {each.zone: each for each in rules.last(zones)}
         modelled = [rogues.get(each.zone, each) if each.kind in _WEAK else each for each in modelled]
@@ -122,8 +125,9 @@ class Search:
             if each is not unplaced
         ):  # the meter's fault has shown its zone
             self._episodes.remove(lasting.pop(len(self._site.zones)))
+        metered = sum(each.account.needs_meter(each.finding.kind) for each in lasting.values())
         for each in lasting.values():
-            self._settle(each, terms, start, recent, len(lasting) == 1)
+            self._settle(each, terms, start, recent, metered == 1)
 
     def _settle(self, episode: _Episode, terms: Terms, start: int, recent: int, is_alone: bool) -> None:
         finding, now = episode.finding, self._looked
@@ -178,7 +182,7 @@ def _joined(old: Diagnosis, new: Diagnosis) -> Diagnosis:
     return replace(
         old,
         zones=old.zones + new.zones,
-        evidence=old.evidence if old.zones[1:] else f"{old.zones[0]} stands for them all. {old.evidence}",
+        evidence=old.evidence if old.zones[1:] else f"In {old.zones[0]}, for example: {old.evidence}",
         energy_kwh=total("energy_kwh"),
         cost=total("cost"),
         discomfort_kh=total("discomfort_kh"),

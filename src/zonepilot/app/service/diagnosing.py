@@ -1,5 +1,6 @@
 """Raises and clears the alarms of equipment faults, from the record and beside the steps."""
 
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -14,7 +15,8 @@ from zonepilot.core.units import SCALES
 from zonepilot.runs.record.source import wall
 
 SOURCE = "faults"
-_LOOK, _IDLE_S, _BEHIND_S = timedelta(hours=LOOK_H), 1.0, 0.02
+_LOOK, _IDLE_S = timedelta(hours=LOOK_H), 1.0
+_RESTS = 3  # times as long as it works, while it catches up, so that the pages stay prompt
 
 
 class Diagnosing:
@@ -42,11 +44,12 @@ class Diagnosing:
             self._read_to = start.replace(minute=0, second=0, microsecond=0)
         if self._read_to + _LOOK > last:
             return _IDLE_S
+        began_s = time.thread_time()
         for hours in hours_of(self._between_decisions(self._read_to, self._read_to + _LOOK), site):
             self._search.add(hours)
         self._read_to += _LOOK
         if self._read_to + _LOOK <= last:
-            return _BEHIND_S
+            return _RESTS * (time.thread_time() - began_s)
         lasting = (each for each in self._search.diagnoses() if each.until is None)
         alarms.source(SOURCE)(dict(map(_alarm, lasting)))
         return _IDLE_S
