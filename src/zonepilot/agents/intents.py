@@ -87,6 +87,7 @@ _PICKED = {
     "zone": r"(?:which|what|est) (?:room|zone|area|space)|where",
 }
 _LOW = r"coldest|coolest|lowest|least|cheapest|fewest|quietest|best"
+_EXTREMES = (r"warmest|hottest|highest|\bmax|\bhigh\b", r"coldest|coolest|lowest|\bmin(?!ute)|\blow\b")
 TOPICS = tuple(sorted({each[0] for each in _TOPICS}))
 STATISTICS = ("", *_STATISTICS)
 PICKS = ("", "zone_high", "zone_low", "day_high", "day_low")
@@ -110,3 +111,13 @@ def by_keywords(question: str) -> Intent:
     picked = next((name for name, pattern in _PICKED.items() if has(pattern)), "")
     is_picked = picked == "day" or (picked and has(r"est\b|most|least|worst"))
     return Intent(topic, statistic, f"{picked}_{'low' if has(_LOW) else 'high'}" if is_picked else "")
+
+
+def confidence(question: str, intent: Intent, chance: float) -> float:
+    """In a model's `intent`, to whose topic it gave this `chance`. Keywords confirm it, or contradict it."""
+    is_high, is_low = (bool(re.search(each, question, re.IGNORECASE)) for each in _EXTREMES)
+    if intent.topic in ("temperature", "outdoor") and is_high != is_low:
+        opposite = ("min", "zone_low", "day_low") if is_high else ("max", "zone_high", "day_high")
+        if {*opposite} & {intent.statistic, intent.pick}:
+            return 0.0
+    return 1.0 if by_keywords(question).topic == intent.topic else chance

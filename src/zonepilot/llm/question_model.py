@@ -52,12 +52,12 @@ class QuestionModel(TaughtModel):
     def complete(self, request: ChatRequest) -> ChatReply:
         raise InputError(f"{self._name} was taught to sort questions, and nothing else. Use `zonepilot ask`.")
 
-    def labels_of(self, question: str) -> list[str] | None:
-        """None where it is not sure enough of the first."""
-        labels, chance = self.likeliest(question)
-        return labels if chance >= self._description["least_sure"] else None
+    @property
+    def least_sure(self) -> float:
+        return float(self._description["least_sure"])
 
     def likeliest(self, question: str) -> tuple[list[str], float]:
+        """With the chance of the first."""
         with torch.inference_mode():
             scores = self._model([question])
         labels = [

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from zonepilot.agents.intents import Intent, by_keywords
+from zonepilot.agents.intents import Intent, by_keywords, confidence
 from zonepilot.analysis.asking.documents import Embed
 from zonepilot.analysis.asking.results import CANNOT_SAY, Chart, Row
 from zonepilot.analysis.asking.routing import calls_for
@@ -68,7 +68,7 @@ class Asker:
     def __init__(self, settings: ModelSettings, meter: Meter) -> None:
         self._settings, self._meter = settings, meter
         self._backend: Any = None if settings.model == NO_MODEL else open_model(settings)
-        self._is_taught = hasattr(self._backend, "labels_of")
+        self._is_taught = hasattr(self._backend, "likeliest")
         self.embed: Embed | None = Embedder(_ENCODER).embed if self._is_taught else None
 
     def ask(self, question: str, tools: Tools, earlier: Iterable[tuple[str, str]] = ()) -> Answer:
@@ -80,16 +80,17 @@ class Asker:
         if self._backend and not self._is_taught:
             return self._conversed(question, tools, toolbox, earlier)
         try:
-            calls = calls_for(question, self._intent(question, tools), tools)
+            calls = calls_for(question, self._intent(question), tools)
         except InputError as error:
             return self._answer(f"{CANNOT_SAY}. {error}", "tools", [])
         results = [toolbox.call(ToolCall("", name, _written(arguments))) for name, arguments in calls]
         return self._answer(_in_tools_words(results), "tools", results)
 
-    def _intent(self, question: str, tools: Tools) -> Intent:
+    def _intent(self, question: str) -> Intent:
         if not self._is_taught:
             return by_keywords(question)
-        if (labels := self._backend.labels_of(question)) is None:
+        labels, chance = self._backend.likeliest(question)
+        if confidence(question, Intent(*labels), chance) < self._backend.least_sure:
             raise InputError("The question was not understood. Put it more plainly, and ask one thing.")
         return Intent(*labels)
 

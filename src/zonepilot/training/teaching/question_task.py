@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zonepilot.agents.intents import PICKS, STATISTICS, TOPICS, Intent, by_keywords
+from zonepilot.agents.intents import PICKS, STATISTICS, TOPICS, Intent, by_keywords, confidence
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import read_text
 from zonepilot.core.fingerprint import fingerprint
@@ -32,7 +32,7 @@ from zonepilot.training.teaching.settings import QuestionsTeaching
 _SHIPPED = Path(str(files("zonepilot.training.teaching") / "questions"))
 _LABELS = (TOPICS, STATISTICS, PICKS)
 _BATCH, _ROUND_STEPS, _RATE, _HEAD_RATE = 32, 16, 4e-3, 1e-2
-_HELD_OUT, _MOST_WRONG = 12, 0.02  # every twelfth lesson sets the threshold, and teaches nothing
+_HELD_OUT, _MOST_WRONG = 12, 0.035  # every twelfth lesson sets the threshold, and teaches nothing
 Lesson = tuple[str, Intent]
 
 
@@ -98,9 +98,12 @@ class QuestionsTask:
     def scores(self, folder: Path) -> dict[str, Any]:
         """Of the topic. The threshold is the lowest at which few enough are mistaken."""
         model = QuestionModel(str(folder), folder, read_description(folder), ChatSettings())
-        found = [(*model.likeliest(question), intent.topic) for question, intent in self._held_out]
+        found = []
+        for question, intent in self._held_out:
+            labels, chance = model.likeliest(question)
+            found.append((labels, confidence(question, Intent(*labels), chance), intent.topic))
         wrong = sorted((chance for labels, chance, topic in found if labels[0] != topic), reverse=True)
-        least_sure = next((round(each + 1e-3, 3) for each in wrong[int(_MOST_WRONG * len(found)) :]), 0.0)
+        least_sure = min(round([*wrong[int(_MOST_WRONG * len(found)) :], 0][0] + 1e-3, 3), 1.0)
         marks = Counter(
             "declined" if chance < least_sure else "right" if labels[0] == topic else "wrong"
             for labels, chance, topic in found
