@@ -27,6 +27,7 @@ from zonepilot.notes.reader import Reader
 from zonepilot.notes.statements import candidates_in, parse_statement
 from zonepilot.notes.weighing import in_english
 from zonepilot.training.teaching.marking import TUNING_FOLDER, mark, read_cases
+from zonepilot.training.teaching.reading import weighed_ahead
 
 SETS = {"test": Path(__file__).parent / "notes", "tuning": TUNING_FOLDER}
 MARKS = ("right", "wrong", "declined")
@@ -59,7 +60,7 @@ def readings(cases, spec):
         return {spec: [glossed(*each) for each in pairs]}
     found = {}
     if hasattr(model, "read_ahead"):
-        model.read_ahead(reader.request(reader.prepared(case.note)) for reader, case in pairs)
+        weighed_ahead(model, cases)
         found[f"{spec}, first answer"] = [first_answer(*each, model) for each in pairs]
     return {spec: [reader.read(case.note, case.now, case.active) for reader, case in pairs], **found}
 

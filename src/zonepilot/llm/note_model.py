@@ -21,7 +21,7 @@ from zonepilot.llm.taught_model import TaughtModel
 from zonepilot.llm.weights import best_dtype, device_of, load_tokenizer, load_weights, with_adapter
 
 _MOST_TOKENS, _BATCH = 160, 32
-_BEAMS, _LEAST_CHANCE = 5, 0.01
+_BEAMS, _LEAST_CHANCE = 4, 0.02
 # Signs that T5's vocabulary lacks.
 _SPELT = str.maketrans({"<": " under ", "≤": " at most ", "≥": " at least ", "±": "+/-", "~": " about "})
 
@@ -87,11 +87,12 @@ class NoteModel(TaughtModel):
             cost_usd=0.0,
         )
         offer = {"chances": chances, "least_sure": self._least_sure[request.prepared.language]}
+        offer["knows_stand_ins"] = "languages" in self._description
         return ChatReply(text=json.dumps(offer), usage=usage, model=self._name)
 
     def read_ahead(self, requests: Iterable[NoteRequest]) -> None:
         """Reads them in batches, which is several times quicker, and keeps the answers for `complete`."""
-        self._read_ahead = self.read_all(list(filter(None, map(self._note, requests))))
+        self._read_ahead |= self.read_all(list(filter(None, map(self._note, requests))))
 
     def read_all(self, notes: Sequence[str]) -> dict[str, dict[str, float]]:
         """Of each, the likeliest answers, the likeliest first, with the chance that the model gives each."""

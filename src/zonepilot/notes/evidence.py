@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from zonepilot.core.periods import parse_days
-from zonepilot.notes.relevance import relevant_part
+from zonepilot.notes.relevance import SENTENCE_END, own_part, relevant_part
+from zonepilot.notes.repairs import WHOLE
 from zonepilot.notes.statements import DAY_FIELDS, FACT_KINDS, MONTHS, PLACE_FIELDS, WEEKDAYS, Statement
 from zonepilot.notes.temperatures import OTHER_UNIT, take_marked
 from zonepilot.notes.text import TO, NoteText, UnclearError
 from zonepilot.notes.times import take_dates, take_days
-from zonepilot.notes.zones import Places, take_zones
+from zonepilot.notes.zones import Places
 
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _TEMPERATURES = ("min", "max", "at", "shows", "really")
@@ -26,9 +26,6 @@ _MONTH = re.compile(
     r"\b(?!jule|jane)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
 )
 _A_TEMPERATURE = rf"\d ?°?[cf]\b|degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
-_WHOLE = (
-    r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b|except|but|rest"
-)
 _SITES = (
     "bldg|house|centre|center|museum|clinic|hospital|plant|factory|hotel|premises|store|shop|facilit|company"
 )
@@ -42,30 +39,14 @@ def has_its_temperatures(statement: Statement, note: str) -> bool:
     return bool(is_spelt) or written.issuperset(figures)
 
 
-def completed(statements: Sequence[Statement], note: str, names: tuple[str, ...]) -> list[Statement]:
-    """With what a small model loses: a date's year, and the zone of a short note, for which it says `all`."""
-    text = NoteText(note)
-    zones, written = take_zones(text, names), {}
-    for _, day in take_dates(text):
-        if (parts := day.split("-"))[1:] and 0 < int(parts[1]) <= len(MONTHS):
-            written["on", f"{MONTHS[int(parts[1]) - 1]} {int(parts[2])}"] = day
-    is_alone = len(statements) == len(zones.named) == 1 and not statements[0].has("not")
-    if is_alone and not re.search(_WHOLE, text.left.casefold()) and statements[0].kind != "shed":
-        written["in", "all"] = zones.named[0]
-
-    def value(name: str, own: str) -> str:
-        return written.get(("on" if name in DAY_FIELDS else name, own), own)
-
-    return [
-        replace(each, fields=tuple((name, value(name, own)) for name, own in each.fields))
-        for each in statements
-    ]
-
-
 def doubts(statements: Sequence[Statement], note: str, places: Places) -> list[str]:
     """None is proof of a wrong reading: about one lesson's label in fifty has one."""
     invented = [f"{each} is not written" for each in _invented(statements, note.casefold())]
-    return invented + omissions(statements, relevant_part(statements, note), places)
+    return (
+        invented
+        + list(_contradicted(statements, note))
+        + omissions(statements, relevant_part(statements, note), places)
+    )
 
 
 def omissions(statements: Sequence[Statement], note: str, places: Places) -> list[str]:
@@ -76,6 +57,21 @@ def omissions(statements: Sequence[Statement], note: str, places: Places) -> lis
     with suppress(UnclearError):
         left_out += _parts_left_out(statements, unnamed)
     return [f"{each} is left out" for each in dict.fromkeys(left_out)]
+
+
+def _contradicted(statements: Sequence[Statement], note: str) -> Iterator[str]:
+    last = re.split(rf"{SENTENCE_END}|(?i:\b(?:thanks|regards|cheers))[,.!]? ", note)[1:][-1:]
+    for statement in statements:
+        own = own_part(statement, statements, note).casefold()
+        if statement.kind in ("band", "allow") and statement.has("thru", "until") and "from now on" in own:
+            yield "an end is not written"
+        if any([each] == last and note.count(each) == 1 for each in statement.all("in")):
+            yield "the place is a signature"
+        if (statement.kind, statement.has(*_TEMPERATURES)) in (("band", False), ("allow", False)):
+            yield "a temperature is left out"
+        if statement.kind == "change" and statement.has("from") and not statement.has("to"):
+            if re.search(r"extend|until|till|\bend|finish", own) and not re.search("start|from|begin", own):
+                yield "a start is not written"
 
 
 def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
@@ -99,7 +95,7 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
     if any(not {each, 100 - each} & shares for each in stated):
         yield "a share"
     if "all" in _values(statements, "in") and not re.search(
-        f"{_WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note
+        f"{WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note
     ):
         yield "everywhere"
 
@@ -120,7 +116,9 @@ def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
         each not in covered for each in _WEEKDAY.findall(note)
     ):
         yield "a weekday"
-    if any(each not in days for each in _MONTH.findall(note)):
+    if not re.search(r"\d[/-]|today|tomorrow", days) and any(
+        each not in days for each in _MONTH.findall(note)
+    ):
         yield "a month"
     if not days and re.search(r"\b(?:tomorrow|tonight|yesterday|weekends?|weekdays|weeknights)\b", note):
         yield "a day"
@@ -157,7 +155,8 @@ def _parts_left_out(statements: Sequence[Statement], note: str) -> Iterator[str]
         len(dates) > 1 and "thru" not in dict(dates) and not re.search(r"until|till|back|open|end", note)
     )
     exact = [day for _, day in dates if day[-1].isdigit()] + re.findall(r"\b\d\d?/\d\d?/\d{4}\b", note)
-    if set(exact) - set(days) or (
+    is_near = len(set(exact)) == 1 and {"today", "tomorrow"} & set(days)  # "today, 21 July"
+    if (set(exact) - set(days) and not is_near) or (
         is_list and _values(statements, "thru") and not re.search(rf"\0{TO}\0", text.left)
     ):
         yield "a date"

@@ -23,6 +23,9 @@ _USUAL_LENGTHS = {"use": timedelta(hours=3), "shed": timedelta(hours=3), "compla
 _COMPLAINT_K, _LARGEST_COMPLAINT_K, _LARGEST_ERROR_K = 1.0, 2.0, 6.0
 _MOST_PEOPLE = 10_000
 _FAHRENHEIT_FROM = 45  # no room is kept so hot in °C, nor so cold in °F
+_SAME_END = re.compile(
+    r"(?:end|finish)\w*(?: time)?(?: is)? (?:stay|unchanged|as|the same)|(?:same|still) (?:end|finish)", re.I
+)
 _BAND_FIELDS, _SENSOR_FIELDS = ("min", "max", "at"), ("low", "high", "shows")
 
 
@@ -102,7 +105,7 @@ class _Interpreter:
         site_context: SiteContext,
         active: Mapping[int, Fact],
     ) -> None:
-        calendar = Calendar(now, is_month_first=site_context.scale is FAHRENHEIT)
+        calendar = Calendar(now, is_month_first=site_context.scale is FAHRENHEIT, note=f"{english} {note}")
         self._statement = statement
         self._note, self._english = note, english
         self._site_context = site_context
@@ -171,9 +174,8 @@ class _Interpreter:
         statement, new = self._statement, replace(fact, zones=self._zones("move") or fact.zones)
         if statement.has(*TIME_FIELDS):
             statement = with_nearest_am_pm(statement, self._english, fact.span)
-            new = replace(
-                new, span=self._calendar.changed(fact.span, statement, keeps_length=fact.kind == "use")
-            )
+            keeps_length = fact.kind == "use" and not _SAME_END.search(self._english)
+            new = replace(new, span=self._calendar.changed(fact.span, statement, keeps_length))
         if (new := self._with_figures(new, is_new=False)) == fact:
             raise UnclearError("What has changed?")
         return replace(self._finished(new), words=f"{fact.words} / {self._note}"[-1000:])

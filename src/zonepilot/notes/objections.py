@@ -111,7 +111,8 @@ def _questions(statement: Statement, note: str, is_gloss: bool) -> Iterator[str]
     is_deniable = not statement.has("shows") and not (is_gloss and statement.kind in (*_BANDS, *_COMPLAINTS))
     if clauses and is_deniable and all(_is_denied(each, stating, statement) for each in clauses):
         yield "It says what is not so, or not wanted. What is wanted instead?"
-    if statement.kind not in _COMPLAINTS and (odd := re.search(IRREGULAR, note.upper(), re.IGNORECASE)):
+    dated = re.sub("(?:as|like) (?:each|every) year", "", note)
+    if statement.kind not in _COMPLAINTS and (odd := re.search(IRREGULAR, dated.upper(), re.IGNORECASE)):
         yield _conditional(odd[0].casefold())
     for sentence in own or sentences if statement.kind in (*_BANDS, "closed", "use", "out", "shed") else ():
         for found in re.finditer(rf"({_CONDITION})[^,;]*", sentence):
@@ -185,7 +186,7 @@ def _is_inquiry(sentence: str, kind: str) -> bool:
 def _is_denied(clause: str, stating: str, statement: Statement) -> bool:
     """`Not above 24` is a limit, where `not at 24` and `need not be above 24` are none."""
     if statement.kind not in _BANDS:
-        return not re.search("nobody|no one", clause) and bool(
+        return not re.search("nobody|no one|not working", clause) and bool(
             re.search(rf"(?:{NEGATION})(?! one| heat| cool)(?:\W+\w+){{0,3}}?\W+(?:{stating})", clause)
         )
     is_lifted = re.search(rf"{_NO_NEED}|(?:not|n'?t|never|stop) (?:keep|hold|maintain)", clause)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import chain, product
 
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.gloss import glossed
 from zonepilot.notes.lexicon import WORD, folded
-from zonepilot.notes.spelling import spelt_out
+from zonepilot.notes.relevance import row_fields
+from zonepilot.notes.spelling import respelt, spelt_out, unknown_words
 from zonepilot.notes.text import HAN, NoteText
 
 # What stands for the site's own names in a foreign note, since a model cannot copy what it cannot spell.
@@ -23,6 +25,13 @@ _CONTACT = (
     r"|(?<![\w:/.-])(?:\+\d[\d ]{8,}\d|0\d{1,4} \d{3,4} ?\d{3,4}"
     r"|(?:\d{3}-)?\d{3}-\d{4}(?<!00)(?<![134][05])|1\d{10})\b"
 )
+_USUAL_FORMS = {
+    _CONTACT: "",
+    r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b": r"\1/\3/\4",
+    r"(?<![\d.£$€])(\d\d?)\.([0-5][05]) ?- ?(\d\d?)\.([0-5][05])\b(?! ?(?:°|deg))": r"\1:\2-\3:\4",
+    r"(?:every day|daily),? exc\w* (?:on )?(?:sat\w* ?(?:and|&|/) ?sun\w*|weekends)": "weekdays",
+    r"(?<=\S) ([,.;:])(?= |$)": r"\1",
+}
 # The fields of a work order that never hold its fact, each with the values that show it to be such a field.
 _WHEN = r"(?=.*(?:\d|day))(?!.*(?:°|\d ?[cf]\b|deg|cold|hot|warm))\S+(?: \S+){0,2}"
 _ID = r"\S*\d{3}\S*"
@@ -40,27 +49,36 @@ _CLERICAL = {
 
 
 class PreparedNote:
-    """`names` are the site's zones and aliases."""
+    """`names` are the site's zones and aliases.
 
-    def __init__(self, note: str, names: Sequence[str], language: str) -> None:
+    An English note keeps its own words, since `the office` may be a signature's. `reworded` gives it stand-ins
+    too, and mends its spelling, for a second look.
+    """
+
+    def __init__(self, note: str, names: Sequence[str], language: str, is_reworded: bool = False) -> None:
         self.language, self.note, self._names = language, note, names
+        self._has_stand_ins = is_reworded or language != ENGLISH
+
+    def reworded(self) -> "PreparedNote":
+        return PreparedNote(self.note, self._names, self.language, is_reworded=True)
 
     @cached_property
     def text(self) -> str:
-        if self.language == ENGLISH:
-            text = re.sub(
-                r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b", r"\1/\3/\4", spelt_out(self.note, self._names)
-            )
+        text = self._marked[0] if self._has_stand_ins else self.note
+        if self.language != ENGLISH:
+            text = glossed(text, self.language)
         else:
-            text = glossed(self._marked[0], self.language)
-            for number, stand_in in enumerate(self.stand_ins):
-                text = text.replace(chr(_FIRST_MARK + number), stand_in)
-        return _in_ascii(_without_clerical_fields(re.sub(_CONTACT, "", text, flags=re.IGNORECASE)))
+            text = spelt_out(respelt(text) if self._has_stand_ins else text, self._names)
+        for number, stand_in in enumerate(self.stand_ins):
+            text = text.replace(chr(_FIRST_MARK + number), stand_in)
+        for pattern, words in _USUAL_FORMS.items():
+            text = re.sub(pattern, words, text, flags=re.IGNORECASE)
+        return _in_ascii(_without_clerical_fields(text))
 
     @cached_property
     def stand_ins(self) -> dict[str, str]:
         """The site's name for each that `text` has."""
-        return {} if self.language == ENGLISH else dict(zip(_STAND_INS, self._marked[1], strict=False))
+        return dict(zip(_STAND_INS, self._marked[1], strict=False)) if self._has_stand_ins else {}
 
     def worded(self, name: str) -> str:
         """A place as `text` would have it, were it not one of the site's names."""
@@ -80,11 +98,17 @@ class PreparedNote:
 
 
 def _spans(name: str, text: str, is_exact: bool) -> list[tuple[int, int]]:
-    """Whatever its case and accents. If not exact, a Chinese name with a character mistyped for its sound."""
+    """Whatever its case and accents. If not exact, it may have a typo, or a Chinese character of the same sound."""
     name = NoteText(name).whole
     if not is_exact:
-        if len(name) < 3 or not re.fullmatch(f"{HAN}+", name):
-            return []
+        if not re.fullmatch(f"{HAN}{{3,}}", name):
+            words = {
+                folded(each[0]): each.span()
+                for each in re.finditer(rf"{WORD}", text)
+                if unknown_words(each[0])
+            }
+            alike = get_close_matches(folded(name), words, 1, 0.88) if name.isalpha() else []
+            return [words[each] for each in alike if each[0] == folded(name)[0] and len(each) <= len(name)]
         slips = (re.finditer(f"{name[:at]}{HAN}{name[at + 1 :]}", text) for at in range(len(name)))
         return next(([m.span()] for m in chain(*slips) if _in_ascii(m[0]) == _in_ascii(name)), [])
     words = re.findall(rf"\d+|{WORD}", _folded_in_place(name))
@@ -101,12 +125,11 @@ def _folded_in_place(text: str) -> str:
 
 
 def _without_clerical_fields(text: str) -> str:
-    fields = text.split("; ")
-    if sum(": " in each for each in fields) < 3:
+    if not row_fields(text):
         return text
     return "; ".join(
         each
-        for each in fields
+        for each in text.split("; ")
         if not any(
             re.fullmatch(f"(?:{name}): ?(?:{value})?", each, re.IGNORECASE)
             for name, value in _CLERICAL.items()

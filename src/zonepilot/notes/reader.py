@@ -1,4 +1,4 @@
-"""One note in, facts and questions out: by a model, in one call, or by patterns alone."""
+"""One note in, facts and questions out: by a model, or by patterns alone."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -50,7 +50,11 @@ class Reader:
             return _declined(prepared)
         if candidates := candidates_in(reply):
             weigher = Weigher(prepared, now, self.site_context, active)
-            return weigher.reading(candidates.chances, 0.0 if is_confirmed else candidates.least_sure)
+            chances = candidates.chances
+            if candidates.knows_stand_ins and (reworded := weigher.second_look(chances)):
+                second = candidates_in(self._model.complete(self.request(reworded)))
+                chances = weigher.merged(chances, second.chances) if second else chances
+            return weigher.reading(chances, 0.0 if is_confirmed else candidates.least_sure)
         try:
             statements = statements_in(reply)
         except BadReplyError:

@@ -15,17 +15,23 @@ _PAST = re.compile(
     re.IGNORECASE,
 )
 _CLERICAL_FIELD = re.compile(
-    r"[^:]*(?:(?<!clos)(?<!need)(?<!expect)(?<!plann)ed(?: on| in| by)?|sent|found|set on|due|target.*|sla.*"
-    r"|kpi.*|deadline|eta| by|review.*|deposit):",
+    r"[^:]*(?:(?<!clos)(?<!need)(?<!expect)(?<!plann)(?<!fix)(?<!restor)ed(?: on| in| by)?|sent|found|set on|due|target.*|sla.*"
+    r"|kpi.*|deadline|eta| by|review.*|deposit)",
     re.IGNORECASE,
 )
 _SHORT_SENTENCE = 6  # words: one that may go on from the last, as "Starts at 3." does
 
 
+def row_fields(note: str) -> list[tuple[str, str]]:
+    """The names and values of a work order, `Field: value; Field: value`. Other notes have none."""
+    fields = [each.partition(": ") for each in note.split("; ")]
+    return [(name, value) for name, _, value in fields] if sum(bool(each[1]) for each in fields) >= 3 else []
+
+
 def relevant_part(statements: Sequence[Statement], note: str) -> str:
     """Without the sentences in which the reading found nothing, and the clauses that tell of the past."""
-    if sum(": " in each for each in note.split("; ")) >= 3:
-        return "; ".join(each for each in note.split("; ") if not _CLERICAL_FIELD.match(each))
+    if fields := row_fields(note):
+        return "; ".join(f"{name}: {value}" for name, value in fields if not _CLERICAL_FIELD.fullmatch(name))
     places = _places(statements)
     found = {
         word for each in statements for _, value in each.fields for word in re.findall(r"\d+|\w{3,}", value)

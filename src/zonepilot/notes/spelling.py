@@ -47,6 +47,21 @@ def spelt_out(note: str, names: Sequence[str]) -> str:
     return put(r"2?[a-z]{3,}", _word, re.IGNORECASE)
 
 
+def respelt(note: str) -> str:
+    """Each unknown word in lower case becomes a known one that is nearly the same, if there is one."""
+
+    def known(match: re.Match[str]) -> str:
+        word = match[0]
+        alike = (
+            ()
+            if word in _KNOWN
+            else (each for each in _KNOWN if each[0] == word[0] and 0 <= len(each) - len(word) < 2)
+        )
+        return next(iter(get_close_matches(word, list(alike), 1, 0.83)), word)
+
+    return re.sub(r"\b[a-z]{5,}\b", known, note)
+
+
 def unknown_words(text: str) -> list[str]:
     return [each for each in _words(text) if each not in _KNOWN]
 

@@ -144,6 +144,7 @@ class Candidates(BaseModel):
 
     chances: dict[str, float]
     least_sure: float
+    knows_stand_ins: bool = False
 
 
 def candidates_in(reply: ChatReply) -> Candidates | None:

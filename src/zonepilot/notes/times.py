@@ -58,6 +58,7 @@ _UNREAD = (
     r"|yearly|annually|yesterday|later|soon|except|excluding|unless|if|when(?:ever)?|while|during|until|till"
     r"|starting|since|end of|before|after|other|first|last|next|second|third)\b|除|假|季|如果|月"
 )
+_NEXT_WEEK = "next week|下个?(?:周|週|星期|礼拜|禮拜)"
 _UNDATED = r"\b(?:days?|holidays?|christmas|xmas|easter|thanksgiving|break|vacation)\b"
 DAY_MIN, _ONE_DAY = 1440, timedelta(days=1)
 _UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": _ONE_DAY, "w": 7 * _ONE_DAY}
@@ -80,6 +81,7 @@ class DateParser:
 
     now: datetime
     is_month_first: bool = False  # as a site in °F is taken to write its dates
+    note: str = ""  # whose other words may settle a date
     assumed: list[str] = field(default_factory=list)
 
     def days(self, words: str, earliest: date) -> tuple[date, date]:
@@ -109,7 +111,7 @@ class DateParser:
             return earliest + relativedelta(weekday=WEEKDAYS.index(words))
         if words.startswith("next "):
             ahead = WEEKDAYS.index(words[5:]) - today.weekday()
-            if ahead > 1 and earliest == today:
+            if ahead > 1 and earliest == today and not re.search(_NEXT_WEEK, self.note, re.IGNORECASE):
                 both = " or ".join(f"{today + each * _ONE_DAY:%Y-%m-%d}" for each in (ahead, ahead + 7))
                 raise UnclearError(f"Is next {calendar.day_name[today.weekday() + ahead]} {both}?")
             return today + (ahead + 7) * _ONE_DAY
@@ -134,8 +136,15 @@ class DateParser:
                     else _next_date(month, day, earliest - RECENT)
                 )
         near = [each for each in dates if -RECENT <= each - earliest <= _SOON]
-        if self.is_month_first and len(near) != 1:
-            near = [each for each in dates if each.month == one]
+        orders = {
+            int(m[1]) <= 12
+            for m in re.finditer(r"\b(\d\d?)/(\d\d?)\b", self.note)
+            if max(map(int, m.groups())) > 12 and m[0] != "24/7"
+        }
+        if len(orders) == 1 or (self.is_month_first and len(near) != 1):
+            near = [each for each in dates if each.month == (other if orders == {False} else one)]
+        elif len(near) > 1:
+            near = [each for each in near if timedelta() <= each - earliest <= RECENT]
         if len(dates) > 1 and len(near) != 1:
             raise UnclearError(f"Is {words} {min(dates):%d %B} or {max(dates):%d %B}?")
         self.assumed += [f"{words} is {near[0]:%d %B}"] if len(dates) > 1 else []

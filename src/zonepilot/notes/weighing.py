@@ -1,29 +1,36 @@
 """Choosing among a taught reader's answers by the note and the site, and what to ask when none is sure."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from zonepilot.core.facts import Fact
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.answers import understood
-from zonepilot.notes.evidence import completed, doubts, has_its_temperatures, omissions
+from zonepilot.notes.evidence import doubts, has_its_temperatures, omissions
 from zonepilot.notes.interpreting import Reading, SiteContext, interpret
 from zonepilot.notes.objections import objection, what_is_missing
 from zonepilot.notes.patterns import read_by_patterns
 from zonepilot.notes.prepared import PreparedNote
+from zonepilot.notes.repairs import repaired, rewordings
 from zonepilot.notes.statements import PLACE_FIELDS, Statement, parse_statement
 from zonepilot.notes.text import NoteText, UnclearError
 from zonepilot.notes.times import DateParser, take_dates
+from zonepilot.notes.zones import Places
 
 IS_THIS_RIGHT = "Is this right?"
 # What is left of a reading's chance for each doubt of it, and if it fits neither the site nor the calendar.
 _DOUBT_FACTOR, _MISFIT_FACTOR = 0.05, 0.1
 _MINOR_FACTOR = 0.4  # if it leaves out a time or a zone that seems to be of something else
-_UNLISTED_WEIGHT = 0.1  # for readings that are not among the model's candidates
+_REWORDED_FACTOR = 0.5
+# The chance that the model spreads thinly is mostly on nonsense, but it may also be sure and wrong.
+_UNLISTED_FACTOR, _UNFORESEEN_WEIGHT = 0.25, 0.05
+_SETTLED = 0.88
 _UNCLEAR = Statement("unclear")
 
 
@@ -41,6 +48,13 @@ class Weigher:
     ) -> None:
         self._prepared, self._text, self._now, self._active = prepared, prepared.text, now, active
         self._site_context = in_english(site_context, prepared)
+        self._places = site_context.places
+        if (
+            prepared.language != ENGLISH
+        ):  # a name's gloss may be any common word, so only stand-ins are sought
+            self._places = Places(
+                site_context.zones, {each: self._site_context.aliases[each] for each in prepared.stand_ins}
+            )
 
     def reading(self, chances: Mapping[str, float], least_sure: float) -> Reading:
         best = self.best_of(chances)
@@ -51,6 +65,20 @@ class Weigher:
             return reading._replace(questions=(question,))
         return reading
 
+    def second_look(self, chances: Mapping[str, float]) -> PreparedNote | None:
+        """Another wording to ask about, unless the first gave facts for sure. The model knows no site."""
+        best, reworded = self.best_of(chances), self._prepared.reworded()
+        is_settled = best.confidence >= _SETTLED and (best.reading.changes or not reworded.stand_ins)
+        return None if is_settled or reworded.text == self._text else reworded
+
+    def merged(self, chances: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float]:
+        """The mean of the chances from both looks, the first's answers first."""
+        both = defaultdict(float, {answer: chance / 2 for answer, chance in chances.items()})
+        stand_ins = self._prepared.reworded().stand_ins
+        for answer, chance in second.items():
+            both[re.sub("|".join(stand_ins) or "$^", lambda match: stand_ins[match[0]], answer)] += chance / 2
+        return both
+
     def best_of(self, chances: Mapping[str, float]) -> Weighed:
         """Answers that come to the same facts count together.
 
@@ -60,47 +88,55 @@ class Weigher:
         by_meaning = defaultdict[object, list[Weighed]](list)
         for rank, (answer, chance) in enumerate(chances.items(), 1):
             with suppress(ValueError):
-                weighed = self._weighed(list(map(parse_statement, answer.split("|"))), chance, rank)
-                by_meaning[_meaning(weighed.reading)].append(weighed)
+                weighed = self._candidate(list(map(parse_statement, answer.split("|"))))
+                reading = weighed.reading._replace(rank=rank)
+                by_meaning[_meaning(reading)].append(
+                    Weighed(weighed.confidence * chance, reading, weighed.doubts)
+                )
         meanings = [
             max(own, key=_confidence)._replace(confidence=sum(map(_confidence, own)))
             for own in by_meaning.values()
         ]
-        total = sum(map(_confidence, meanings)) + max(1 - sum(chances.values()), 0) + _UNLISTED_WEIGHT
-        best = max(meanings, key=_confidence) if meanings else self._weighed([_UNCLEAR], 0.0, 1)
-        if self._prepared.language == ENGLISH:
-            whole = read_by_patterns(self._prepared.note, self._now, self._site_context, self._active, True)
-            if whole.changes and not whole.questions:
-                return Weighed(1.0, best.reading if _meaning(best.reading) == _meaning(whole) else whole)
+        unlisted = max(1 - sum(chances.values()), 0)
+        total = sum(map(_confidence, meanings)) + _UNLISTED_FACTOR * unlisted + _UNFORESEEN_WEIGHT
+        best = (
+            max(meanings, key=_confidence) if meanings else self._weighed([_UNCLEAR])._replace(confidence=0.0)
+        )
+        if whole := self._by_patterns:
+            return Weighed(1.0, best.reading if _meaning(best.reading) == _meaning(whole) else whole)
         return best._replace(confidence=best.confidence / total)
 
-    def _weighed(self, given: list[Statement], chance: float, rank: int) -> Weighed:
-        text, site_context = self._text, self._site_context
-        statements = completed(given, text, site_context.names)
-        found = doubts(statements, text, site_context.places)
-        question = objection(statements, text, site_context.names, self._prepared.language != ENGLISH)
+    @cached_property
+    def _by_patterns(self) -> Reading | None:
+        if self._prepared.language != ENGLISH:
+            return None
+        whole = read_by_patterns(self._prepared.note, self._now, self._site_context, self._active, True)
+        return whole if whole.changes and not whole.questions else None
+
+    def _candidate(self, given: list[Statement]) -> Weighed:
+        """Its confidence is the share of its chance that the checks leave it."""
+        statements = repaired(given, self._text, self._site_context.names)
+        weighed = self._weighed(statements)
+        if weighed.reading.questions and self._active and len(statements) == 1:
+            others = (self._weighed([each]) for each in rewordings(statements[0]))
+            if other := next((each for each in others if not each.reading.questions), None):
+                statements, weighed = [], other._replace(confidence=other.confidence * _REWORDED_FACTOR)
+        return weighed._replace(reading=weighed.reading._replace(is_repaired=statements != given))
+
+    def _weighed(self, statements: Sequence[Statement]) -> Weighed:
+        text, site_context, note = self._text, self._site_context, self._prepared.note
+        found = doubts(statements, text, self._places)
+        minor = set(omissions(statements, text, self._places)) - set(found)
         named = list(map(self._with_own_names, statements))
-        if question:
+        if question := objection(statements, text, site_context.names, self._prepared.language != ENGLISH):
             reading = Reading(questions=(question,))
         else:
-            reading = interpret(
-                checked(named, text), self._prepared.note, self._now, site_context, self._active, text
-            )
-        minor = set(omissions(statements, text, site_context.places)) - set(found)
+            reading = interpret(checked(named, text), note, self._now, site_context, self._active, text)
         is_misfit = reading.questions and not question and _UNCLEAR not in statements
-        weight = (
-            chance
-            * _DOUBT_FACTOR ** len(found)
-            * _MINOR_FACTOR ** bool(minor)
-            * (_MISFIT_FACTOR if is_misfit else 1)
+        factor = (
+            _DOUBT_FACTOR ** len(found) * _MINOR_FACTOR ** bool(minor) * _MISFIT_FACTOR ** bool(is_misfit)
         )
-        return Weighed(
-            weight,
-            reading._replace(
-                by="model", statements=tuple(map(str, named)), rank=rank, is_repaired=statements != given
-            ),
-            found,
-        )
+        return Weighed(factor, reading._replace(by="model", statements=tuple(map(str, named))), found)
 
     def _with_own_names(self, statement: Statement) -> Statement:
         def own(place: str) -> str:

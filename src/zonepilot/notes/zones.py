@@ -27,8 +27,21 @@ _QUALIFIERS = {
     *("thermostat", "tstat", "sensor", "aircon", "ac", "heater", "heaters", "heating", "cooling", "hvac"),
     *("radiator", "radiators", "rads", "vav", "fcu", "ahu", "rtu", "split", "temp", "units"),
     *("suite", "desk", "wall", "probe", "team", "department", "dept"),
+    *(
+        "guests",
+        "staff",
+        "people",
+        "sir",
+        "v",
+        "very",
+        "pls",
+        "period",
+        "comma",
+        "punkt",
+        "coma",
+    ),  # not a place's
 }
-_EVERYWHERE = {"building", "site", "campus", "premises", "everywhere", "zones"}
+_EVERYWHERE = {"building", "site", "campus", "premises", "facility", "everywhere", "zones"}
 _WORK_ORDER = re.compile(r"^(?:wo|w/o|ticket|job|ref)[\s#:-]*\d+\W+(?=\w)", re.IGNORECASE)
 _MOST_LISTED = 6
 _SPELLINGS = {
@@ -56,8 +69,9 @@ class Places:
         """The zones of each name or alias that stands in the note."""
         words = f" {' '.join(_words(note))} "
         cores = (
-            (" ".join(each for each in name if each not in _PLAIN), zones) for name, zones in self._names
-        )
+            (" ".join(name if name[1:] == ["room"] else [each for each in name if each not in _PLAIN]), zones)
+            for name, zones in self._names
+        )  # "waiting" alone is not the Waiting Room
         return [zones for core, zones in cores if len(core) > 2 and f" {core} " in words]
 
     def zones_of(self, place: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -24,16 +24,17 @@ from zonepilot.llm.taught_folder import ADAPTER_WEIGHTS, NOTES, folder_of, read_
 from zonepilot.llm.weights import best_dtype, version_of
 from zonepilot.notes.interpreting import Reading
 from zonepilot.notes.languages import GLOSSED, READ
+from zonepilot.notes.prepared import PreparedNote
 from zonepilot.notes.reader import Reader
-from zonepilot.notes.statements import INSTRUCTIONS, note_message, reply_message
-from zonepilot.notes.weighing import Weigher
+from zonepilot.notes.statements import INSTRUCTIONS, Candidates, candidates_in, note_message, reply_message
+from zonepilot.notes.weighing import Weighed, Weigher
 from zonepilot.training.teaching.fine_tuning import (
     adapter_weights,
     export_chats,
     save_adapter,
     with_new_adapter,
 )
-from zonepilot.training.teaching.marking import TUNING_FOLDER, Mark, mark, read_cases
+from zonepilot.training.teaching.marking import TUNING_FOLDER, Case, Mark, mark, read_cases
 from zonepilot.training.teaching.note_lessons import (
     Augmenter,
     Lesson,
@@ -141,13 +142,9 @@ def calibrate(folder: Path, count: int | None) -> dict[str, Any]:
     cases = [each for path in sorted(TUNING_FOLDER.glob("*.jsonl")) for each in read_cases(path)][:count]
     _log.info("Scoring the adapter on %s tuning notes.", len(cases))
     model = NoteModel(str(folder), folder, read_description(folder), ChatSettings())
-    notes = [Reader(each.site_context, model).prepared(each.note) for each in cases]
-    candidates, marked = model.read_all([each.text for each in notes]), defaultdict[str, list[_Marked]](list)
-    for case, note in zip(cases, notes, strict=True):
-        best = Weigher(note, case.now, case.site_context, case.active).best_of(candidates[note.text])
-        marked[note.language].append(
-            _Marked(best.confidence, mark(case, best.reading), mark(case, Reading()))
-        )
+    marked = defaultdict[str, list[_Marked]](list)
+    for case, (language, best) in zip(cases, weighed_ahead(model, cases), strict=True):
+        marked[language].append(_Marked(best.confidence, mark(case, best.reading), mark(case, Reading())))
     # The glossed languages have few notes each, and the model meets them in one form, so they are pooled.
     glossed = _threshold([each for language in GLOSSED for each in marked[language]], _MOST_WRONG_GLOSSED)
     least_sure = {ENGLISH: _threshold(marked[ENGLISH], _MOST_WRONG)} | dict.fromkeys(GLOSSED, glossed)
@@ -157,6 +154,35 @@ def calibrate(folder: Path, count: int | None) -> dict[str, Any]:
         for each in own
     )
     return {"languages": least_sure, "scores": {key: marks[key] for key in ("right", "wrong", "declined")}}
+
+
+def weighed_ahead(model: NoteModel, cases: Sequence[Case]) -> list[tuple[str, Weighed]]:
+    """Each note's language and best reading. The model reads in batches, and keeps its answers."""
+    readers = [Reader(each.site_context, model) for each in cases]
+
+    def chances(notes: Sequence[PreparedNote | None]) -> list[Candidates | None]:
+        requests = [note and reader.request(note) for reader, note in zip(readers, notes, strict=True)]
+        model.read_ahead(filter(None, requests))
+        return [each and candidates_in(model.complete(each)) for each in requests]
+
+    notes = [reader.prepared(case.note) for reader, case in zip(readers, cases, strict=True)]
+    weighers = [
+        Weigher(note, case.now, case.site_context, case.active)
+        for note, case in zip(notes, cases, strict=True)
+    ]
+    firsts = list(zip(weighers, chances(notes), strict=True))
+    seconds = chances(
+        [each.second_look(own.chances) if own and own.knows_stand_ins else None for each, own in firsts]
+    )
+    return [
+        (
+            note.language,
+            weigher.best_of(
+                {} if not own else weigher.merged(own.chances, second.chances) if second else own.chances
+            ),
+        )
+        for note, (weigher, own), second in zip(notes, firsts, seconds, strict=True)
+    ]
 
 
 class _Marked(NamedTuple):

@@ -1,0 +1,171 @@
+"""Mends the slips that a small model makes, where the note's own words settle them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from zonepilot.notes.relevance import own_part, row_fields
+from zonepilot.notes.statements import DAY_FIELDS, MONTHS, WEEKDAYS, Statement, parse_statement
+from zonepilot.notes.text import NoteText, UnclearError
+from zonepilot.notes.times import DAY_MIN, parse_clock, take_dates
+from zonepilot.notes.zones import take_zones
+
+WHOLE = r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b|except|but|rest"
+_TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
+_ENDS = ("thru", "until", "for", "to")
+_STAMP = re.compile(
+    r"(?:[a-z]{3,9},? )?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|\d\d? [a-z]{3,9}(?: \d{4})?|[a-z]{3,9} \d\d?"
+    r"(?:,? \d{4})?|\w+day|tomorrow)(?:,? (?:at )?|T)(\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d)(?::00)?",
+    re.IGNORECASE,
+)
+_START_FIELD = re.compile(r"\b(?:start|from|begin)", re.IGNORECASE)
+_END_FIELD = re.compile(
+    r"\b(?:end|to|until|finish|restor\w+|back on|return.*|(?:est|expected)\w*\W+(?:\w+ )?(?:complet|repair|fix)\w*)$",
+    re.IGNORECASE,
+)
+
+
+def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...]) -> list[Statement]:
+    mended = []
+    for statement in _with_year_and_zone(statements, note, names):
+        own = own_part(statement, statements, note).casefold()
+        mended.append(_with_open_end(_with_halves_of_the_day(_of_the_right_kind(statement), own), own))
+    if len(mended := [each for each in mended if not _is_headline(each, mended)]) == 1:
+        return [_with_the_rows_times(mended[0], note)]
+    return mended
+
+
+def rewordings(statement: Statement) -> Iterator[Statement]:
+    """What a follow-up may mean instead. The model never sees the earlier note, so it confuses old and new."""
+    if statement.kind not in ("change", "cancel"):
+        return
+    options = [statement]
+    if statement.kind == "change":
+        swaps = {"was": "on", "in": "move", "at": "people"}
+        options += [
+            _with(statement, **{old: None, new: statement.get(old)})
+            for old, new in swaps.items()
+            if len(statement.all(old)) == 1 and not statement.has(new)
+        ]
+    for option in [*options, *(_with(each, of=None) for each in options)][1:]:
+        with suppress(ValueError):
+            yield parse_statement(str(option))
+
+
+def _with(statement: Statement, **values: str | None) -> Statement:
+    """None removes a field."""
+    kept = [(name, values.get(name, value)) for name, value in statement.fields]
+    fields = dict.fromkeys([*kept, *values.items()])
+    return replace(statement, fields=tuple((name, value) for name, value in fields if value is not None))
+
+
+def _with_year_and_zone(
+    statements: Sequence[Statement], note: str, names: tuple[str, ...]
+) -> list[Statement]:
+    """It loses a date's year, or the date after a weekday, and says `all` for the zone of a short note."""
+    text = NoteText(note)
+    zones, written = take_zones(text, names), {}
+    for _, day in take_dates(text):
+        if (parts := day.split("-"))[1:] and 0 < int(parts[1]) <= len(MONTHS):
+            written["on", f"{MONTHS[int(parts[1]) - 1]} {int(parts[2])}"] = day
+    for day in re.findall(r"\b\d\d?/\d\d?/\d{4}\b", note):
+        written |= {("on", day[:-5]): day, ("on", day[:-2]): day}
+    for weekday in WEEKDAYS:
+        found = list(re.finditer(rf"\b{weekday}\w*,? (?:the )?(\d\d?/\d\d?\b|\S+ \S+)?", note, re.IGNORECASE))
+        if len(found) == 1 and found[0][1] and (day := _day(found[0][1])):
+            written["on", weekday] = written.get(("on", day), day)
+    is_alone = len(statements) == len(zones.named) == 1 and not statements[0].has("not")
+    if is_alone and not re.search(WHOLE, text.left.casefold()) and statements[0].kind != "shed":
+        written["in", "all"] = zones.named[0]
+
+    def value(name: str, own: str) -> str:
+        return written.get(("on" if name in DAY_FIELDS and name != "every" else name, own), own)
+
+    return [
+        replace(each, fields=tuple((name, value(name, own)) for name, own in each.fields))
+        for each in statements
+    ]
+
+
+def _day(words: str) -> str | None:
+    """One date, as a statement has it."""
+    if re.fullmatch(r"\d\d?/\d\d?(?:/\d{2,4})?", words):
+        return words
+    dates = take_dates(NoteText(words))
+    return dates[0][1] if len(dates) == 1 else None
+
+
+def _of_the_right_kind(statement: Statement) -> Statement:
+    if statement.kind in ("use", "cold", "warm") and statement.has("min", "max", "at"):
+        return statement if statement.has("people") else replace(statement, kind="band")
+    return _with(statement, part=None) if statement.kind == "sensor" else statement
+
+
+def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
+    """A written am or pm holds. With none, an event is the shorter of the two that it could be."""
+    unwritten = []
+    for name in ("from", "to"):
+        if not (clock := statement.get(name) or "").endswith("m"):
+            continue
+        hour, _, minute = clock[:-2].partition(":")
+        pattern = rf"(?<![\d:.])0?{hour}(?:[:.]?{minute or '00'}){'' if minute else '?'}(?!\d|[:.]\d) ?([ap](?=\.?m\b|\b))?"
+        halves = set(re.findall(pattern, note))
+        if int(hour) > 12:
+            statement = _with(statement, **{name: f"{hour}:{minute or '00'}"})
+        elif halves in ({"a"}, {"p"}):
+            statement = _with(statement, **{name: f"{clock[:-2]}{halves.pop()}m"})
+        elif halves == {""} and not re.search("morning|night", note):
+            unwritten.append(name)
+    with suppress(UnclearError):
+        opens, closes = (parse_clock(statement.get(name)) for name in ("from", "to"))
+        is_event = statement.kind in ("use", "shed") and not statement.has("until")
+        if (
+            is_event
+            and unwritten
+            and None not in (opens, closes)
+            and (closes - opens) % DAY_MIN > DAY_MIN / 2
+        ):  # type: ignore[operator]
+            name = "to" if "to" in unwritten and opens < 1200 else unwritten[0]  # type: ignore[operator]
+            clock = str(statement.get(name))
+            return _with(statement, **{name: clock[:-2] + ("am" if clock.endswith("pm") else "pm")})
+    return statement
+
+
+def _with_open_end(statement: Statement, note: str) -> Statement:
+    """`From Monday`, with no end, is not for Monday alone."""
+    days = statement.all("on")
+    if statement.kind not in _TIMED_KINDS or len(days) != 1 or statement.has(*_ENDS, "from", "part", "since"):
+        return statement
+    word = re.escape(days[0].split()[0])
+    is_open = re.search(rf"\b(?:from|starting|as of|effective) (?:\d+\w* )?{word}|\b{word}\w* onwards?", note)
+    return _with(statement, on=None, since=days[0]) if is_open else statement
+
+
+def _is_headline(statement: Statement, statements: Sequence[Statement]) -> bool:
+    """An e-mail's subject says vaguely what its message says in full."""
+    return statement.kind in _TIMED_KINDS and any(
+        other.kind == statement.kind
+        and len(other.fields) > len(statement.fields)
+        and {*statement.fields} - {("on", "today"), ("on", "tomorrow")} <= {*other.fields}
+        and {*statement.all("on")} & {"today", "tomorrow"} <= {*other.all("on")}
+        and not (other.has("every") or {*other.all("in")} - {*statement.all("in")})
+        and (statement.kind not in ("band", "allow") or other.has("min") == statement.has("min"))
+        for other in statements
+    )
+
+
+def _with_the_rows_times(statement: Statement, note: str) -> Statement:
+    """A work order's start and end, where each has a day and an hour."""
+    for name, value in (
+        row_fields(note) if statement.kind in _TIMED_KINDS and not statement.has("every") else ()
+    ):
+        if not (stamp := _STAMP.fullmatch(value.strip(" ."))):
+            continue
+        words, clock = stamp[1].casefold(), stamp[2].replace(" ", "").casefold()
+        day = words if words in ("today", "tomorrow") else words[:3] if words[:3] in WEEKDAYS else _day(words)
+        if day and _START_FIELD.search(name):
+            statement = _with(statement, since=None, part=None, on=day, **{"from": clock})
+        elif day and _END_FIELD.search(name):
+            statement = _with(statement, thru=None, until=day, to=clock, **{"for": None})
+    return statement
