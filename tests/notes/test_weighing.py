@@ -3,17 +3,23 @@
 import json
 
 import pytest
-from noted import MONDAY, SITE_CONTEXT
+from noted import MONDAY, SITE_CONTEXT, read
 from parts import ScriptedModel
 
+from zonepilot.notes.clarifying import read_with_answer
 from zonepilot.notes.evidence import doubts
+from zonepilot.notes.inbox import Note
 from zonepilot.notes.reader import Reader
+from zonepilot.notes.repairs import repaired
 from zonepilot.notes.statements import parse_statement
 
 
+def offer(chances, **others):
+    return json.dumps({"chances": chances, "least_sure": 0.5, **others})
+
+
 def offered(note, chances):
-    model = ScriptedModel([json.dumps({"chances": chances, "least_sure": 0.5})])
-    return Reader(SITE_CONTEXT, model).read(note, MONDAY, {})
+    return Reader(SITE_CONTEXT, ScriptedModel([offer(chances)])).read(note, MONDAY, {})
 
 
 @pytest.mark.parametrize(
@@ -74,3 +80,77 @@ def test_an_unknown_place_is_asked_about_and_not_swapped_for_a_known_one():
 @pytest.mark.parametrize("place", ["WO#4471 gym", "wo 88213: Gym", "Ticket 12 - gym"])
 def test_a_work_orders_number_is_no_part_of_a_place(place):
     assert SITE_CONTEXT.places.zones_of(place) == ("Gym",)
+
+
+@pytest.mark.parametrize(
+    ("note", "answer"),
+    [
+        ("We lost stock on Monday, so keep the Lab under 20C", "band; in Lab; max 20C"),
+        ("Room: Lab; Fault: No heat; Booked: 3 May 09:15; Status: Open", "out; in Lab; what heating"),
+        ("The Sun Lounge is shut except Sat and Sun", "closed; in Sun Lounge; every weekday"),
+        ("15 pupils and 2 staff in the Lab today", "use; in Lab; people 17; on today"),
+    ],
+)
+def test_reasons_clerical_fields_and_names_raise_no_doubt(note, answer):
+    assert not doubts([parse_statement(answer)], note, SITE_CONTEXT.places)
+
+
+@pytest.mark.parametrize(
+    ("note", "slip", "mended"),
+    [
+        ("Lab out till 4:00 PM", "out; in Lab; to 4am", "out; in Lab; to 4pm"),
+        ("Film in Lab 7-10pm", "use; in Lab; from 7am; to 10pm", "use; in Lab; from 7pm; to 10pm"),
+        ("Lab in use 7am-10pm", "use; in Lab; from 7am; to 10pm", "use; in Lab; from 7am; to 10pm"),
+        ("Lab in use 7:00-21:00", "use; in Lab; from 7am; to 21:00", "use; in Lab; from 7am; to 21:00"),
+        ("Lab shut from Friday", "closed; in Lab; on fri", "closed; in Lab; since fri"),
+        ("Lab shut Tue 16 March", "closed; in Lab; on tue", "closed; in Lab; on mar 16"),
+        ("Lab shut 8 Nov 2200", "closed; in Lab; on nov 8", "closed; in Lab; on nov 8"),
+        ("Peak. Cut load from 3pm", "shed | shed; from 3pm", "shed; from 3pm"),
+        (
+            "Area: Lab; Job: No heat; End: 3/9/2027 15:00",
+            "out; in Lab; what heating",
+            "out; in Lab; what heating; until 3/9/2027; to 15:00",
+        ),
+    ],
+)
+def test_a_slip_is_mended_only_where_the_note_settles_it(note, slip, mended):
+    statements = repaired(list(map(parse_statement, slip.split("|"))), note, SITE_CONTEXT.names)
+    assert list(map(str, statements)) == [mended]
+
+
+def test_a_follow_up_whose_old_day_fits_nothing_has_a_new_day():
+    (earlier,) = read("use; in Lab; on thu; from 9am; to 11am").changes
+    reader = Reader(SITE_CONTEXT, ScriptedModel([offer({"change; of use; was fri": 0.9})]))
+    reading = reader.read("The talk is Friday now", MONDAY, {1: earlier.fact})
+    assert (f"{reading.changes[0].fact.span.start:%a %H}", reading.is_repaired) == ("Fri 09", True)
+
+
+def test_a_second_look_is_given_the_sites_names_and_outvotes_an_unsure_first():
+    replies = [offer({"none": 0.3}, knows_stand_ins=True), offer({"cold; in Oak Room": 0.95})]
+    model = ScriptedModel(replies)
+    assert Reader(SITE_CONTEXT, model).read("archive is freezin", MONDAY, {}).statements == (
+        "cold; in Archive",
+    )
+    assert [each.prepared.text for each in model.requests] == ["archive is freezin", "Oak Room is freezing"]
+
+
+def test_an_unsure_reading_is_put_to_the_writer_and_taken_on_a_yes():
+    reader = Reader(SITE_CONTEXT, ScriptedModel([offer({"cold; in Lab": 0.45, "warm; in Lab": 0.4})]))
+    (question,) = reader.read("Lab is grim", MONDAY, {}).questions
+    assert question.startswith("Is this right? Lab: too cold")
+    note = Note(key="", text="Lab is grim", source="", stamp=None, question=question, answer="Yes")
+    assert read_with_answer(reader, note, MONDAY, {})[1].changes[0].fact.kind == "complaint"
+
+
+@pytest.mark.parametrize(
+    ("note", "question"),
+    [
+        ("Keep it at 21C tomorrow", "Which zone"),
+        ("Lab, 21C, you know the drill", "a minimum, a maximum"),
+        ("The lab thermostat is way out", "By how much"),
+        ("We need the gym one evening", "On which day"),
+        ("We might need the gym on Friday", "once it is settled"),
+    ],
+)
+def test_a_question_asks_for_what_is_missing(note, question):
+    assert question in offered(note, {"unclear": 0.9}).questions[0]

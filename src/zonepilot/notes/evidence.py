@@ -69,9 +69,11 @@ def _contradicted(statements: Sequence[Statement], note: str) -> Iterator[str]:
             yield "the place is a signature"
         if (statement.kind, statement.has(*_TEMPERATURES)) in (("band", False), ("allow", False)):
             yield "a temperature is left out"
-        if statement.kind == "change" and statement.has("from") and not statement.has("to"):
-            if re.search(r"extend|until|till|\bend|finish", own) and not re.search("start|from|begin", own):
-                yield "a start is not written"
+        is_of_the_end = re.search(r"extend|until|till|\bend|finish", own) and not re.search(
+            "start|from|begin", own
+        )
+        if statement.kind == "change" and statement.has("from") and not statement.has("to") and is_of_the_end:
+            yield "a start is not written"
 
 
 def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from zonepilot.notes.spelling import unknown_words
 from zonepilot.notes.statements import Statement
 from zonepilot.notes.temperatures import DOWN, OTHER_UNIT, UP, stated_bound, take_marked
 from zonepilot.notes.text import CLOSURE, NEGATION, NoteText
-from zonepilot.notes.times import IRREGULAR
+from zonepilot.notes.times import IRREGULAR, has_time
 from zonepilot.notes.zones import take_zones
 
 _NO_ORDER = "This reads as a question or a what-if, so nothing is changed. If it is wanted, can it be stated?"
@@ -32,6 +32,8 @@ _SUPPOSING = (
     r"|\b(?:thinking (?:of|about)|considering|(?:might|may) (?:be )?(?:clos|shut)\w*"
     r"|(?:maybe|perhaps)(?! a | half| \d))\b"
 )
+_MAYBE = r"\b(?:might|may (?:need|want|have|be)|possibly|probably|not sure|not decided|tbc|to be confirmed)\b"
+_VAGUE_TIME = r"\b(?:some ?time|some point|soon|later|one (?:day|morning|afternoon|evening)|in a few \w+)\b"
 _ASKING = (
     r"^[^\w\0]*(?:(?:so|and|but|hi|hello|question)[^\w\0]+)?(?:(?:is|are|was|does|did|has"
     r"|were(?! (?:clos|shut|all|off|out|\w+ing))|should|shall)(?:n't)? (?!be\b|not\b)"
@@ -89,11 +91,23 @@ def what_is_missing(note: str, names: tuple[str, ...]) -> str:
         return _NO_ORDER
     if found := re.search(rf"{_CONDITION}|{IRREGULAR}", note, re.IGNORECASE):
         return _conditional(found[0])
-    if take_zones(NoteText(note), names):
-        return (
-            "What is wanted there? Give a temperature, or say that it is closed, in use or without heating."
-        )
-    return "What is wanted, and in which zone?"
+    text = NoteText(note)
+    has_zone, figures = take_zones(text, names), take_marked(text)
+    if found := text.find(_MAYBE):
+        return f"{found[0]!r} leaves it open. Can it be sent again once it is settled?"
+    if found := text.find(_VAGUE_TIME):
+        return f"{found[0]!r} cannot be put on a calendar. On which day is it, and at what hours?"
+    if not has_zone:
+        is_stated = figures or has_time(note) or text.find("|".join(_STATED_BY.values()))
+        return "Which zone is this about?" if is_stated else "What is wanted, and in which zone?"
+    if text.find(r"\b(?:sensor|t?stat|thermostat)\b"):
+        return "By how much does it read high or low?"
+    if figures:
+        return f"Is {figures[0].words} a minimum, a maximum or a temperature to hold?"
+    if text.find(CLOSURE):
+        return "From when until when is it closed?" if not has_time(note) else "Is all of it closed then?"
+    then = " then" * has_time(note)
+    return f"What is wanted there{then}? Give a temperature, or say that it is closed, in use or unheated."
 
 
 def _questions(statement: Statement, note: str, is_gloss: bool) -> Iterator[str]:

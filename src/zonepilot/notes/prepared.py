@@ -51,8 +51,8 @@ _CLERICAL = {
 class PreparedNote:
     """`names` are the site's zones and aliases.
 
-    An English note keeps its own words, since `the office` may be a signature's. `reworded` gives it stand-ins
-    too, and mends its spelling, for a second look.
+    An English note keeps its own words, since `the office` may be a signature's. `reworded` gives it
+    stand-ins too, and mends its spelling, for a second look.
     """
 
     def __init__(self, note: str, names: Sequence[str], language: str, is_reworded: bool = False) -> None:
@@ -98,7 +98,7 @@ class PreparedNote:
 
 
 def _spans(name: str, text: str, is_exact: bool) -> list[tuple[int, int]]:
-    """Whatever its case and accents. If not exact, it may have a typo, or a Chinese character of the same sound."""
+    """In any case or accents. If not exact, with a typo, or a Chinese character of the same sound."""
     name = NoteText(name).whole
     if not is_exact:
         if not re.fullmatch(f"{HAN}{{3,}}", name):

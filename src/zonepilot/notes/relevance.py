@@ -15,8 +15,8 @@ _PAST = re.compile(
     re.IGNORECASE,
 )
 _CLERICAL_FIELD = re.compile(
-    r"[^:]*(?:(?<!clos)(?<!need)(?<!expect)(?<!plann)(?<!fix)(?<!restor)ed(?: on| in| by)?|sent|found|set on|due|target.*|sla.*"
-    r"|kpi.*|deadline|eta| by|review.*|deposit)",
+    r"[^:]*(?:(?<!clos)(?<!need)(?<!expect)(?<!plann)(?<!fix)(?<!restor)ed(?: on| in| by)?|sent|found"
+    r"|set on|due|target.*|sla.*|kpi.*|deadline|eta| by|review.*|deposit)",
     re.IGNORECASE,
 )
 _SHORT_SENTENCE = 6  # words: one that may go on from the last, as "Starts at 3." does
@@ -47,11 +47,15 @@ def relevant_part(statements: Sequence[Statement], note: str) -> str:
 
 
 def own_part(statement: Statement, statements: Sequence[Statement], note: str) -> str:
-    """Without the clauses that name another statement's place, and not this one's."""
+    """Without the clauses that name only another statement's place, and the rest of their sentences."""
     own = _places([statement])
     others = _places(statements) - own
-    clauses = re.split(_CLAUSE_START, note)
-    return "".join(each for each in clauses if _has_any(each, own) or not _has_any(each, others))
+    kept, is_own = [], True
+    for clause in re.split(_CLAUSE_START, note):
+        is_own = _has_any(clause, own) or (is_own and not _has_any(clause, others))
+        kept += [clause] * is_own
+        is_own |= clause.endswith((". ", "! ", "? "))
+    return "".join(kept)
 
 
 def _places(statements: Sequence[Statement]) -> set[str]:

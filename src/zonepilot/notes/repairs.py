@@ -14,14 +14,17 @@ from zonepilot.notes.zones import take_zones
 WHOLE = r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b|except|but|rest"
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _ENDS = ("thru", "until", "for", "to")
+_LATE_MIN = 20 * 60  # few events start later
 _STAMP = re.compile(
-    r"(?:[a-z]{3,9},? )?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|\d\d? [a-z]{3,9}(?: \d{4})?|[a-z]{3,9} \d\d?"
-    r"(?:,? \d{4})?|\w+day|tomorrow)(?:,? (?:at )?|T)(\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d)(?::00)?",
+    r"(?:[a-z]{3,9},? )?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|\d\d? [a-z]{3,9}(?: \d{4})?"
+    r"|[a-z]{3,9} \d\d?(?:,? \d{4})?|\w+day|tomorrow)"
+    r"(?:,? (?:at )?|T)(\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d)(?::00)?",
     re.IGNORECASE,
 )
 _START_FIELD = re.compile(r"\b(?:start|from|begin)", re.IGNORECASE)
 _END_FIELD = re.compile(
-    r"\b(?:end|to|until|finish|restor\w+|back on|return.*|(?:est|expected)\w*\W+(?:\w+ )?(?:complet|repair|fix)\w*)$",
+    r"\b(?:end|to|until|finish|restor\w+|back on|return.*"
+    r"|(?:est|expected)\w*\W+(?:\w+ )?(?:complet|repair|fix)\w*)$",
     re.IGNORECASE,
 )
 
@@ -37,7 +40,7 @@ def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...])
 
 
 def rewordings(statement: Statement) -> Iterator[Statement]:
-    """What a follow-up may mean instead. The model never sees the earlier note, so it confuses old and new."""
+    """What a follow-up may mean instead. The model never sees the earlier note, and mixes old and new."""
     if statement.kind not in ("change", "cancel"):
         return
     options = [statement]
@@ -103,32 +106,28 @@ def _of_the_right_kind(statement: Statement) -> Statement:
 
 
 def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
-    """A written am or pm holds. With none, an event is the shorter of the two that it could be."""
-    unwritten = []
-    for name in ("from", "to"):
-        if not (clock := statement.get(name) or "").endswith("m"):
+    """A written am or pm holds. Where one is not written, an event is the shorter that it could be."""
+    unwritten, clocks = [], {name: statement.get(name) or "" for name in ("from", "to")}
+    for name, clock in clocks.items():
+        if not clock.endswith("m"):
             continue
         hour, _, minute = clock[:-2].partition(":")
-        pattern = rf"(?<![\d:.])0?{hour}(?:[:.]?{minute or '00'}){'' if minute else '?'}(?!\d|[:.]\d) ?([ap](?=\.?m\b|\b))?"
-        halves = set(re.findall(pattern, note))
+        figures = f"0?{hour}[:.]?{minute}" if minute else f"0?{hour}(?:[:.]?00)?"
+        halves = set(re.findall(rf"(?<![\d:./]){figures}(?![\d/]|[:.]\d) ?([ap](?=\.?m\b|[-,.]|$))?", note))
         if int(hour) > 12:
             statement = _with(statement, **{name: f"{hour}:{minute or '00'}"})
         elif halves in ({"a"}, {"p"}):
             statement = _with(statement, **{name: f"{clock[:-2]}{halves.pop()}m"})
         elif halves == {""} and not re.search("morning|night", note):
             unwritten.append(name)
+    is_event = statement.kind in ("use", "shed") and not statement.has("until")
+    if not (is_event and unwritten and all(str(statement.get(name)).endswith("m") for name in clocks)):
+        return statement
     with suppress(UnclearError):
-        opens, closes = (parse_clock(statement.get(name)) for name in ("from", "to"))
-        is_event = statement.kind in ("use", "shed") and not statement.has("until")
-        if (
-            is_event
-            and unwritten
-            and None not in (opens, closes)
-            and (closes - opens) % DAY_MIN > DAY_MIN / 2
-        ):  # type: ignore[operator]
-            name = "to" if "to" in unwritten and opens < 1200 else unwritten[0]  # type: ignore[operator]
-            clock = str(statement.get(name))
-            return _with(statement, **{name: clock[:-2] + ("am" if clock.endswith("pm") else "pm")})
+        opens, closes = (parse_clock(statement.get(name)) or 0 for name in clocks)
+        if (closes - opens) % DAY_MIN > DAY_MIN / 2:
+            name = "to" if "to" in unwritten and opens < _LATE_MIN else unwritten[0]
+            return _with(statement, **{name: clocks[name].translate(str.maketrans("ap", "pa"))})
     return statement
 
 

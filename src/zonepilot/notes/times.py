@@ -29,7 +29,7 @@ _DATES = (
     rf"(?:(?:{_DAY})(?<!days),? (?:the )?)?"  # Thursday 4 March
     r"(?:\b\d{4}-\d\d?-\d\d?\b"
     rf"|(?:(?<![\w:.]){_NTHS} (?:of )?{_MONTH}"
-    rf"|{_MONTH} {_NTHS}(?! {_MONTH}))(?:,? \d{{4}}\b(?!{TO}\d{{4}}))?)"
+    rf"|{_MONTH} {_NTHS}(?! {_MONTH}))(?:,? (?![01]\d[0-5]\d|2[1-3][0-5]\d)\d{{4}}\b(?!{TO}\d{{4}}))?)"
 )
 _DAYS = rf"\b(?:week|work(?:ing)? ?|business )days?\b|工作日|\bweekends?\b|周末|(?:{_DAY})(?:{TO}(?:{_DAY}))?"
 _NEAR = r"\b(?:today|tonight|this (?=morning|afternoon|evening)|tomorrow)\b|今[天晚]|明天"
@@ -144,7 +144,7 @@ class DateParser:
         if len(orders) == 1 or (self.is_month_first and len(near) != 1):
             near = [each for each in dates if each.month == (other if orders == {False} else one)]
         elif len(near) > 1:
-            near = [each for each in near if timedelta() <= each - earliest <= RECENT]
+            near = [each for each in near if each.day == one and timedelta() <= each - earliest <= RECENT]
         if len(dates) > 1 and len(near) != 1:
             raise UnclearError(f"Is {words} {min(dates):%d %B} or {max(dates):%d %B}?")
         self.assumed += [f"{words} is {near[0]:%d %B}"] if len(dates) > 1 else []
