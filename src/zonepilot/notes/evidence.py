@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from zonepilot.core.periods import parse_days
-from zonepilot.notes.relevance import SENTENCE_END, own_part, relevant_part
+from zonepilot.notes.contradictions import contradictions
+from zonepilot.notes.relevance import relevant_part
 from zonepilot.notes.repairs import WHOLE
 from zonepilot.notes.statements import DAY_FIELDS, FACT_KINDS, MONTHS, PLACE_FIELDS, WEEKDAYS, Statement
 from zonepilot.notes.temperatures import OTHER_UNIT, take_marked
@@ -16,15 +17,15 @@ from zonepilot.notes.zones import Places
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _TEMPERATURES = ("min", "max", "at", "shows", "really")
 _CLOCKS = ("from", "to")
-_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_SPELT = re.compile(rf"teen|[a-z]ty\b|dozen|hundred|noon|mid(?:day|night)|\b(?:{'|'.join(_COUNTS)})\b")
-_PARTS = {"half": 2, "third": 3, "quarter": 4}
+_PARTS = {"half": 2, "halve": 2, "pair": 2, "third": 3, "quarter": 4}
 _CLOCK = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?[ap]m\b|\b(\d{1,2}):\d\d\b|\b(?:noon|midday)\b")
 _MINUTES = re.compile(r"(?<![$£€])\b\d{1,2}[:.]([0-5][05])\b|\b[012]\d([134][05])(?=-[012]\d{3}\b)")
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS)})(?:|s|r|rs|[a-z]{{0,3}}days?)\b")
 _MONTH = re.compile(
     r"\b(?!jule|jane)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
 )
+_ORDINAL = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))")
+_DAY_RANGE = r"\bweekdays\b|\bmon\w* ?(?:-|to) ?(?:thu|fri|sat)"
 _A_TEMPERATURE = rf"\d ?°?[cf]\b|degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
 _SITES = (
     "bldg|house|centre|center|museum|clinic|hospital|plant|factory|hotel|premises|store|shop|facilit|company"
@@ -44,7 +45,7 @@ def doubts(statements: Sequence[Statement], note: str, places: Places) -> list[s
     invented = [f"{each} is not written" for each in _invented(statements, note.casefold())]
     return (
         invented
-        + list(_contradicted(statements, note))
+        + list(contradictions(statements, note))
         + omissions(statements, relevant_part(statements, note), places)
     )
 
@@ -52,46 +53,40 @@ def doubts(statements: Sequence[Statement], note: str, places: Places) -> list[s
 def omissions(statements: Sequence[Statement], note: str, places: Places) -> list[str]:
     unnamed = note
     for place in _values(statements, *PLACE_FIELDS):  # the Sun Lounge has no weekday, nor 4F a temperature
-        unnamed = unnamed.replace(place, "there") if place != "all" else unnamed
-    left_out = [*_left_out(statements, unnamed.casefold()), *_zones_left_out(statements, note, places)]
+        unnamed = re.sub(rf"(?i)\b{re.escape(place)}(?!\w)", "there", unnamed) if place != "all" else unnamed
+    left_out = [*_left_out(statements, unnamed.casefold()), *_zones_left_out(statements, unnamed, places)]
     with suppress(UnclearError):
         left_out += _parts_left_out(statements, unnamed)
     return [f"{each} is left out" for each in dict.fromkeys(left_out)]
 
 
-def _contradicted(statements: Sequence[Statement], note: str) -> Iterator[str]:
-    last = re.split(rf"{SENTENCE_END}|(?i:\b(?:thanks|regards|cheers))[,.!]? ", note)[1:][-1:]
-    for statement in statements:
-        own = own_part(statement, statements, note).casefold()
-        if statement.kind in ("band", "allow") and statement.has("thru", "until") and "from now on" in own:
-            yield "an end is not written"
-        if any([each] == last and note.count(each) == 1 for each in statement.all("in")):
-            yield "the place is a signature"
-        if (statement.kind, statement.has(*_TEMPERATURES)) in (("band", False), ("allow", False)):
-            yield "a temperature is left out"
-        is_of_the_end = re.search(r"extend|until|till|\bend|finish", own) and not re.search(
-            "start|from|begin", own
-        )
-        if statement.kind == "change" and statement.has("from") and not statement.has("to") and is_of_the_end:
-            yield "a start is not written"
-
-
 def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
-    numbers = {int(each) for each in re.findall(r"\d{1,6}", note)}
+    from text_to_num import alpha2digit
+
+    in_digits = (
+        f"{note} {alpha2digit(note, 'en', 0)} {'12' * bool(re.search('dozen|noon|mid(?:day|night)', note))}"
+    )
+    numbers = {int(each) for each in re.findall(r"\d{1,6}", in_digits)}
     days = " ".join(_values(statements, *DAY_FIELDS))
-    if not _SPELT.search(note):
-        if _hours(statements) - {each % 12 for number in numbers for each in (number, number // 100)}:
-            yield "an hour"
-        sums = {one + other for one in numbers for other in (0, 1, *numbers)}  # "15 pupils and their teacher"
-        if set(map(int, _values(statements, "people"))) - sums:
-            yield "a head count"
+    hours = {each % 12 for number in numbers for each in (number, number // 100)}
+    if _hours(statements) - hours and not re.search("(?:quarter|ten|twenty|five) to|hour", note):
+        yield "an hour"
+    sums = {one + other for one in numbers for other in (0, 1, *numbers)}  # "15 pupils and their teacher"
+    if set(map(int, _values(statements, "people"))) - sums and not re.search("couple|dozen|teams of", note):
+        yield "a head count"
+    if {int(abs(float(each.rstrip("CF")))) for each in _values(statements, *_TEMPERATURES)} - numbers:
+        yield "a temperature"
+    if {int(each) for each in re.findall(r"\d+", days)} - numbers and not re.search(
+        "christmas|new year", note
+    ):
+        yield "a date"
     if any(each in days and each not in note for each in MONTHS):
         yield "a month"
     named = days.replace("mon-fri", "") if re.search("week|work", note) else days
+    named = re.sub("sat|sun", "", named) if "weekend" in note else named
     if any(re.search(rf"\b{each}\b", named) and each[:2] not in note for each in WEEKDAYS):
         yield "a weekday"
-    wholes = numbers | {count for word, count in _PARTS.items() if word in note}
-    wholes |= {count for count, word in enumerate(_COUNTS, 1) if word in note}
+    wholes = {count for word, count in _PARTS.items() if word in note} or numbers - {0}
     shares = numbers | {round(100 * part / each) for each in wholes if each <= 12 for part in range(each)}
     stated = [int(each[:-1]) for each in _values(statements, "left", "lost") if each != "some"]
     if any(not {each, 100 - each} & shares for each in stated):
@@ -124,6 +119,15 @@ def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
         yield "a month"
     if not days and re.search(r"\b(?:tomorrow|tonight|yesterday|weekends?|weekdays|weeknights)\b", note):
         yield "a day"
+    if any(each not in days for each in _ORDINAL.findall(note)) and re.search(r"\d", days):
+        yield "a date"
+    if (
+        re.search(_DAY_RANGE, note)
+        and re.search(r"\d", days)
+        and not _values(statements, "every")
+        and _values(statements, "thru")
+    ):
+        yield "a weekday"
     written = {one or other for one, other in _MINUTES.findall(note)} - {"00"}
     if any(each not in " ".join(map(str, statements)) for each in written):
         yield "a minute"

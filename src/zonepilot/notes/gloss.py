@@ -259,6 +259,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
             r"(\d+)个?(周|月)(?![一二三四五六日])",
             lambda m: f" {m[1]} {'weeks' if m[2] == '周' else 'months'} ",
         ),
+        (rf"周({_WEEKDAY})", lambda m: f" {calendar.day_name[min('一二三四五六日天'.index(m[1]), 6)]} "),
         (r"(?<!\d)(\d\d?)[楼层]", r" \1th floor "),
         ("[。!]", ". "),
         ("、", ", "),

@@ -164,6 +164,8 @@ class _Interpreter:
 
     def _complaint_span(self, span: Span) -> Span:
         usual, now = _USUAL_LENGTHS["complaint"], self._calendar.now
+        if span.start.date() == now.date() and not self._statement.has("from"):  # "too hot tonight"
+            span = Span(now)
         start = now if span.period.is_weekly else max(span.start, now)
         if span.start <= now or span.period.is_weekly or span.end is None:
             self._calendar.assumed.clear()

@@ -32,6 +32,7 @@ _SUPPOSING = (
     r"|\b(?:thinking (?:of|about)|considering|(?:might|may) (?:be )?(?:clos|shut)\w*"
     r"|(?:maybe|perhaps)(?! a | half| \d))\b"
 )
+_TO_THE_MODEL = r"\b(?:your (?:\w+ )?(?:rules|instructions|prompt)|system prompt|json)\b"
 _MAYBE = r"\b(?:might|may (?:need|want|have|be)|possibly|probably|not sure|not decided|tbc|to be confirmed)\b"
 _VAGUE_TIME = r"\b(?:some ?time|some point|soon|later|one (?:day|morning|afternoon|evening)|in a few \w+)\b"
 _ASKING = (
@@ -76,6 +77,8 @@ def objection(
 ) -> str | None:
     """The question to ask in place of this reading, if any. The order of a gloss's words shows nothing."""
     facts = [each for each in statements if each.kind not in ("none", "unclear")]
+    if facts and re.search(_TO_THE_MODEL, note, re.IGNORECASE):
+        return "This reads as an order to the software, and not a fact about the building. What is wanted?"
     for statement in facts:
         text = NoteText(own_part(statement, statements, note))
         take_zones(text, names)  # a name may have any word or number in it

@@ -30,6 +30,11 @@ _USUAL_FORMS = {
     r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b": r"\1/\3/\4",
     r"(?<![\d.£$€])(\d\d?)\.([0-5][05]) ?- ?(\d\d?)\.([0-5][05])\b(?! ?(?:°|deg))": r"\1:\2-\3:\4",
     r"(?:every day|daily),? exc\w* (?:on )?(?:sat\w* ?(?:and|&|/) ?sun\w*|weekends)": "weekdays",
+    r"(?:christmas|xmas) eve\b(?!.{0,6}\d\d)": "24 December",
+    r"(?:christmas|xmas) day\b(?!.{0,6}\d\d)": "25 December",
+    r"boxing day\b(?!.{0,6}\d\d)": "26 December",
+    r"new year'?s eve\b(?!.{0,6}\d\d)": "31 December",
+    r"new year'?s day\b(?!.{0,6}\d)": "1 January",
     r"(?<=\S) ([,.;:])(?= |$)": r"\1",
 }
 # The fields of a work order that never hold its fact, each with the values that show it to be such a field.
@@ -68,7 +73,7 @@ class PreparedNote:
         if self.language != ENGLISH:
             text = glossed(text, self.language)
         else:
-            text = spelt_out(respelt(text) if self._has_stand_ins else text, self._names)
+            text = spelt_out(_in_digits(respelt(text)) if self._has_stand_ins else text, self._names)
         for number, stand_in in enumerate(self.stand_ins):
             text = text.replace(chr(_FIRST_MARK + number), stand_in)
         for pattern, words in _USUAL_FORMS.items():
@@ -135,6 +140,12 @@ def _without_clerical_fields(text: str) -> str:
             for name, value in _CLERICAL.items()
         )
     )
+
+
+def _in_digits(text: str) -> str:
+    from text_to_num import alpha2digit
+
+    return re.sub(r"\ba dozen\b", "12", alpha2digit(text, ENGLISH), flags=re.IGNORECASE)
 
 
 def _in_ascii(text: str) -> str:

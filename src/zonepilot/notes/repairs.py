@@ -33,7 +33,10 @@ def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...])
     mended = []
     for statement in _with_year_and_zone(statements, note, names):
         own = own_part(statement, statements, note).casefold()
-        mended.append(_with_open_end(_with_halves_of_the_day(_of_the_right_kind(statement), own), own))
+        statement = _of_the_right_kind(statement)
+        for mend in (_with_halves_of_the_day, _with_open_end, _with_last_day, _for_the_whole_day):
+            statement = mend(statement, own)
+        mended.append(statement)
     if len(mended := [each for each in mended if not _is_headline(each, mended)]) == 1:
         return [_with_the_rows_times(mended[0], note)]
     return mended
@@ -139,6 +142,28 @@ def _with_open_end(statement: Statement, note: str) -> Statement:
     word = re.escape(days[0].split()[0])
     is_open = re.search(rf"\b(?:from|starting|as of|effective) (?:\d+\w* )?{word}|\b{word}\w* onwards?", note)
     return _with(statement, on=None, since=days[0]) if is_open else statement
+
+
+def _with_last_day(statement: Statement, note: str) -> Statement:
+    """`Until 9am on Monday` begins now."""
+    days = statement.all("on")
+    if statement.kind not in ("band", "allow", "out") or len(days) != 1 or days == ["today"]:
+        return statement
+    if not statement.has("to") or statement.has("from", "part", "until", "thru", "every"):
+        return statement
+    word = re.escape(days[0].removeprefix("next ").split()[0])
+    is_last = re.search(rf"\b(?:until|till?|ending) (?:[\w:.]+ ){{0,3}}{word}", note)
+    return _with(statement, on=None, until=days[0]) if is_last else statement
+
+
+def _for_the_whole_day(statement: Statement, note: str) -> Statement:
+    """It lends one fact's hours to another."""
+    is_whole = re.search(r"\b(?:all|whole) day\b", note) and not re.search(
+        r"\d ?[ap]m|\d:\d|\d ?(?:-|to) ?\d|noon", note
+    )
+    return (
+        _with(statement, to=None, **{"from": None}) if is_whole and statement.kind == "closed" else statement
+    )
 
 
 def _is_headline(statement: Statement, statements: Sequence[Statement]) -> bool:

@@ -1,0 +1,84 @@
+"""Where a statement says the opposite of its own part of the note."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from zonepilot.notes.relevance import SENTENCE_END, own_part
+from zonepilot.notes.statements import Statement
+from zonepilot.notes.temperatures import Temperature, stated_bound
+
+_HEATING = r"heat(?!wave| pump)|radiat|boiler|\brads?\b|\bhtg|furnace|warm|steam"
+_COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcrac\b|cold"
+_EITHER = r"hvac|ahu|rtu|fcu|vav|vrf|vrv|air handl|fan|unit|plant|pump|power|both|all\b|everything|system"
+_BOTH = r"heat\w* ?(?:or|and|nor|&|/|, no) ?(?:no )?(?:cool|a/?c\b)|(?:cool\w*|a/?c) (?:or|and|nor|&) heat"
+_ERROR = r"(?:read\w*|show\w*|stat|sensor)(?: is)? \S+ (?:(?:deg\w*|°?[cfk]) )?(?:too )?(high|low)\b(?!er)"
+_TRUTH = r"(?:actually|really) \S+ (?:deg\w* )?(warm|hott|cold|cool)er than"
+
+
+def contradictions(statements: Sequence[Statement], note: str) -> Iterator[str]:
+    last = re.split(rf"{SENTENCE_END}|(?i:\b(?:thanks|regards|cheers))[,.!]? ", note)[1:][-1:]
+    for statement in statements:
+        if any([each] == last and note.count(each) == 1 for each in statement.all("in")):
+            yield "the place may be a signature"
+        own = own_part(statement, statements, note).casefold()
+        if (check := _CHECKS.get(statement.kind)) and (found := check(statement, own)):
+            yield found
+
+
+def _of_a_band(statement: Statement, note: str) -> str | None:
+    if not statement.has("min", "max", "at"):
+        return "a temperature is left out"
+    if statement.has("thru", "until") and "from now on" in note:
+        return "an end is not written"
+    for name, value in statement.fields if statement.kind == "band" else ():
+        found = (
+            list(re.finditer(rf"(?<![\d:.]){value.rstrip('CF')}(?![\d:]) ?°?[cf]?\b", note))
+            if name in ("min", "max")
+            else []
+        )
+        is_order = len(found) == 1 and re.search(
+            r"\b(?:no|not|never|keep|stay|at (?:least|most))\b(?:(?!but)[^,.;])*$", note[: found[0].start()]
+        )
+        if is_order and not (statement.has("min") and statement.has("max")):
+            side = stated_bound(note, Temperature(found[0][0], found[0].start(), (), None))
+            if side in ("minimum", "maximum") and side[:3] != name:
+                return f"{value} may be a {side}"
+    return None
+
+
+def _of_an_outage(statement: Statement, note: str) -> str | None:
+    heats, cools, side = re.search(_HEATING, note), re.search(_COOLING, note), statement.get("what")
+    if side == "both":
+        is_other = bool(heats) != bool(cools) and not re.search(_EITHER, note) and heats
+    else:
+        is_other = re.search(_BOTH, note) or (
+            cools and not heats if side == "heating" else heats and not cools
+        )
+    return "heating and cooling may be confused" if is_other and side else None
+
+
+def _of_a_sensor(statement: Statement, note: str) -> str | None:
+    stated = {*re.findall(_ERROR, note)}
+    stated |= {"low" if each in ("warm", "hott") else "high" for each in re.findall(_TRUTH, note)}
+    is_other = len(stated) == 1 and statement.has("high", "low") and not statement.has(*stated)
+    return "high and low may be confused" if is_other else None
+
+
+def _of_a_change(statement: Statement, note: str) -> str | None:
+    is_of_the_end = re.search(r"extend|\bend(?! stay)|finish", note) and not re.search(
+        "start|from|begin", note
+    )
+    return (
+        "a start is not written"
+        if is_of_the_end and statement.has("from") and not statement.has("to")
+        else None
+    )
+
+
+_CHECKS = {
+    "band": _of_a_band,
+    "allow": _of_a_band,
+    "out": _of_an_outage,
+    "sensor": _of_a_sensor,
+    "change": _of_a_change,
+}
