@@ -154,3 +154,22 @@ def test_an_unsure_reading_is_put_to_the_writer_and_taken_on_a_yes():
 )
 def test_a_question_asks_for_what_is_missing(note, question):
     assert question in offered(note, {"unclear": 0.9}).questions[0]
+
+
+@pytest.mark.parametrize(
+    ("note", "right", "wrong"),
+    [
+        ("Gym needs to be 20 or lower", "band; in Gym; max 20", "band; in Gym; min 20"),
+        ("Gym: no heat, no AC", "out; in Gym; what both", "out; in Gym; what heating"),
+        ("Gym stat reads 2 degrees high", "sensor; in Gym; high 2", "sensor; in Gym; low 2"),
+        ("It is extended to 7", "change; to 7pm", "change; from 7pm"),
+        ("So cold. Thanks, Carys", "cold", "cold; in Carys"),
+    ],
+)
+def test_what_contradicts_the_note_is_doubted(note, right, wrong):
+    assert not doubts([parse_statement(right)], note, SITE_CONTEXT.places)
+    assert doubts([parse_statement(wrong)], note, SITE_CONTEXT.places)
+
+
+def test_an_excepted_zone_is_never_taken_for_the_one_that_is_closed():
+    assert not offered("Closed Friday apart from the gym", {"closed; in all; on fri": 0.9}).changes

@@ -1,7 +1,7 @@
 """A model taught to read notes, with the interface of a chat model."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -114,7 +114,7 @@ class NoteModel(TaughtModel):
             encoded = model.get_encoder()(input_ids=given, attention_mask=mask).last_hidden_state
             given = torch.full_like(given[:, :1], model.config.decoder_start_token_id)
         beams, cache = [_Beam(1.0, note, note, ()) for note in range(len(prompts))], None
-        found = [Counter[str]() for _ in prompts]
+        found = [defaultdict[str, float](float) for _ in prompts]
         for _ in range(_MOST_TOKENS):
             stop_if_exiting()
             inputs = {"input_ids": given}
@@ -126,13 +126,13 @@ class NoteModel(TaughtModel):
             before, longer = len(beams), _extended(beams, output.logits[:, -1].float().softmax(-1))
             for each in (each for each in longer if each.tokens[-1] == end):
                 text = tokenizer.decode(each.tokens[:-1], clean_up_tokenization_spaces=False)
-                found[each.note][text.strip()] += each.chance  # type: ignore[assignment]
+                found[each.note][text.strip()] += each.chance
             if not (beams := [each for each in longer if each.tokens[-1] != end]):
                 break
             cache, given = output.cache, torch.tensor([each.tokens[-1:] for each in beams]).to(given)
             if (rows := [each.row for each in beams]) != list(range(before)):
                 cache.reorder_cache(torch.tensor(rows).to(given))
-        return [dict(each.most_common()) for each in found]
+        return [dict(sorted(each.items(), key=lambda answer: -answer[1])) for each in found]
 
     def _note(self, request: NoteRequest) -> str | None:
         """None where the model does not know its language."""

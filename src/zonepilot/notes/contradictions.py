@@ -11,6 +11,7 @@ _HEATING = r"heat(?!wave| pump)|radiat|boiler|\brads?\b|\bhtg|furnace|warm|steam
 _COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcrac\b|cold"
 _EITHER = r"hvac|ahu|rtu|fcu|vav|vrf|vrv|air handl|fan|unit|plant|pump|power|both|all\b|everything|system"
 _BOTH = r"heat\w* ?(?:or|and|nor|&|/|, no) ?(?:no )?(?:cool|a/?c\b)|(?:cool\w*|a/?c) (?:or|and|nor|&) heat"
+_ORDER = r"(?:\b(?:no|not|never|keep|stay|at (?:least|most))|n't)\b(?:(?!but)[^,.;])*$"
 _ERROR = r"(?:read\w*|show\w*|stat|sensor)(?: is)? \S+ (?:(?:deg\w*|°?[cfk]) )?(?:too )?(high|low)\b(?!er)"
 _TRUTH = r"(?:actually|really) \S+ (?:deg\w* )?(warm|hott|cold|cool)er than"
 
@@ -30,20 +31,19 @@ def _of_a_band(statement: Statement, note: str) -> str | None:
         return "a temperature is left out"
     if statement.has("thru", "until") and "from now on" in note:
         return "an end is not written"
-    for name, value in statement.fields if statement.kind == "band" else ():
-        found = (
-            list(re.finditer(rf"(?<![\d:.]){value.rstrip('CF')}(?![\d:]) ?°?[cf]?\b", note))
-            if name in ("min", "max")
-            else []
-        )
-        is_order = len(found) == 1 and re.search(
-            r"\b(?:no|not|never|keep|stay|at (?:least|most))\b(?:(?!but)[^,.;])*$", note[: found[0].start()]
-        )
-        if is_order and not (statement.has("min") and statement.has("max")):
-            side = stated_bound(note, Temperature(found[0][0], found[0].start(), (), None))
-            if side in ("minimum", "maximum") and side[:3] != name:
-                return f"{value} may be a {side}"
-    return None
+    if statement.kind != "band" or statement.has("min") == statement.has("max"):
+        return None
+    value = str(statement.get("min") or statement.get("max"))
+    found = list(re.finditer(rf"(?<![\d:.]){value.rstrip('CF')}(?![\d:])(?: ?°?[cf]\b|°| deg\w*)?", note))
+    if len(found) != 1:
+        return None
+    is_order = re.search(_ORDER, note[: found[0].start()]) or note.startswith(" or ", found[0].end())
+    side = stated_bound(note, Temperature(found[0][0], found[0].start(), (), None))
+    return (
+        f"{value} may be a {side}"
+        if is_order and side in ("minimum", "maximum") and not statement.has(side[:3])
+        else None
+    )
 
 
 def _of_an_outage(statement: Statement, note: str) -> str | None:
@@ -60,6 +60,7 @@ def _of_an_outage(statement: Statement, note: str) -> str | None:
 def _of_a_sensor(statement: Statement, note: str) -> str | None:
     stated = {*re.findall(_ERROR, note)}
     stated |= {"low" if each in ("warm", "hott") else "high" for each in re.findall(_TRUTH, note)}
+    stated |= {"high"} if re.search(r"(?:by|reads|error:?) \+\d", note) else set()
     is_other = len(stated) == 1 and statement.has("high", "low") and not statement.has(*stated)
     return "high and low may be confused" if is_other else None
 

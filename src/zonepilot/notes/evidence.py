@@ -87,6 +87,7 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
     if any(re.search(rf"\b{each}\b", named) and each[:2] not in note for each in WEEKDAYS):
         yield "a weekday"
     wholes = {count for word, count in _PARTS.items() if word in note} or numbers - {0}
+    wholes = set() if "%" in note else wholes
     shares = numbers | {round(100 * part / each) for each in wholes if each <= 12 for part in range(each)}
     stated = [int(each[:-1]) for each in _values(statements, "left", "lost") if each != "some"]
     if any(not {each, 100 - each} & shares for each in stated):

@@ -33,6 +33,7 @@ _SUPPOSING = (
     r"|(?:maybe|perhaps)(?! a | half| \d))\b"
 )
 _TO_THE_MODEL = r"\b(?:your (?:\w+ )?(?:rules|instructions|prompt)|system prompt|json)\b"
+_BECAUSE = r"\b(?:because|as|since) [^,;]+$"
 _MAYBE = r"\b(?:might|may (?:need|want|have|be)|possibly|probably|not sure|not decided|tbc|to be confirmed)\b"
 _VAGUE_TIME = r"\b(?:some ?time|some point|soon|later|one (?:day|morning|afternoon|evening)|in a few \w+)\b"
 _ASKING = (
@@ -136,7 +137,15 @@ def _questions(statement: Statement, note: str, is_gloss: bool) -> Iterator[str]
             is_open = found[1] in ("if", "unless") or (
                 statement.kind in _BANDS and not statement.has(*TIME_FIELDS)
             )
-            if is_open and not re.search(stating, found[0]) and (own or len(sentences) == 1):
+            is_reason = sentence.startswith(", so ", found.end()) or re.search(
+                _BECAUSE, sentence[: found.start()]
+            )
+            if (
+                is_open
+                and not is_reason
+                and not re.search(stating, found[0])
+                and (own or len(sentences) == 1)
+            ):
                 yield _conditional(found[1])
     if statement.kind in _BANDS and not is_gloss:
         yield from _band_questions(statement, note, figures)

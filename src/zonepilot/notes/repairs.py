@@ -11,7 +11,10 @@ from zonepilot.notes.text import NoteText, UnclearError
 from zonepilot.notes.times import DAY_MIN, parse_clock, take_dates
 from zonepilot.notes.zones import take_zones
 
-WHOLE = r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b|except|but|rest"
+WHOLE = (
+    r"all\b|whole|entire|every|any|wide|through|building|site|campus|office|school|\bwe\b"
+    r"|exc|but|rest|apart|other|besides|only|\bbar\b|\bsave\b"
+)
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _ENDS = ("thru", "until", "for", "to")
 _LATE_MIN = 20 * 60  # few events start later
@@ -121,6 +124,8 @@ def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
             statement = _with(statement, **{name: f"{hour}:{minute or '00'}"})
         elif halves in ({"a"}, {"p"}):
             statement = _with(statement, **{name: f"{clock[:-2]}{halves.pop()}m"})
+        elif int(hour) < 9 and name == "from" and re.search(rf"clos(?:es|ing) at {figures}", note):
+            statement = _with(statement, **{name: f"{clock[:-2]}pm"})
         elif halves == {""} and not re.search("morning|night", note):
             unwritten.append(name)
     is_event = statement.kind in ("use", "shed") and not statement.has("until")

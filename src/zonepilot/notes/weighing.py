@@ -1,7 +1,7 @@
 """Choosing among a taught reader's answers by the note and the site, and what to ask when none is sure."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -73,14 +73,14 @@ class Weigher:
 
     def merged(self, chances: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float]:
         """The mean of the chances from both looks, the likeliest first."""
-        stand_ins, both = self._prepared.reworded().stand_ins, Counter[str]()
+        stand_ins, both = self._prepared.reworded().stand_ins, defaultdict[str, float](float)
         named = (
             re.sub("|".join(stand_ins) or "$^", lambda match: stand_ins[match[0]], each) for each in second
         )
         spellings: dict[str, str] = {}
         for answer, chance in [*chances.items(), *zip(named, second.values(), strict=True)]:
-            both[spellings.setdefault(answer.casefold(), answer)] += chance / 2  # type: ignore[assignment]
-        return dict(both.most_common())
+            both[spellings.setdefault(answer.casefold(), answer)] += chance / 2
+        return dict(sorted(both.items(), key=lambda answer: -answer[1]))
 
     def best_of(self, chances: Mapping[str, float]) -> Weighed:
         """Answers that come to the same facts count together.

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from noted import MONDAY, SITE_CONTEXT
 from parts import ScriptedModel, quick, written
 from tiny_models import tiny_llama, tiny_t5
 from typer.testing import CliRunner
@@ -15,6 +16,7 @@ from zonepilot.app.cli.main import app
 from zonepilot.llm.backends import open_model
 from zonepilot.llm.note_model import Wording
 from zonepilot.llm.taught_folder import CHECKPOINT, read_description
+from zonepilot.notes.reader import Reader as NoteReader
 from zonepilot.notes.statements import statements_in
 from zonepilot.plants.scenario import build_scenario
 from zonepilot.thermal.weather import made_up_year
@@ -119,6 +121,18 @@ def test_a_model_that_continues_text_learns_a_note_by_heart(tmp_path, monkeypatc
         next(iter(open_model(Settings(model="hf:more")).read_all(["hello there"])["hello there"])) == "none"
     )
     assert read_description(Path("more"))["started_from"]["settings"]["steps"] == 60
+
+    # The last release's folders have one threshold. They are given English alone, as it was written.
+    older = {key: each for key, each in read_description(Path("mine")).items() if key != "languages"}
+    Path("mine/taught.json").write_text(json.dumps(older | {"least_sure": 0.25}))
+    model, asked = open_model(Settings(model="hf:mine")), []
+    monkeypatch.setattr(
+        model, "read_all", lambda notes: asked.extend(notes) or {notes[0]: {"cold; in Lab": 0.1}}
+    )
+    reader = NoteReader(SITE_CONTEXT, model)
+    assert reader.read("Lab → cold, call ext 4417", MONDAY, {}).changes
+    assert "in English" in reader.read("Lab太冷了", MONDAY, {}).questions[0]
+    assert asked == ["Lab → cold, call ext 4417"]
 
 
 def test_notes_that_share_a_row_have_the_loss_that_they_have_alone(tmp_path):
