@@ -8,7 +8,8 @@ It may also be a file of answers given elsewhere, with a `question` and an `answ
 Never look into the blind questions' failures to mend them: that would spend the set.
 
 An answer is right if it holds all that its question's checks call for, each worked out here from the run's
-table. A what-if is checked against the simulator itself, and must be within half of the true change in kWh.
+table. A what-if is checked against the simulator itself, and its first figure in kWh must be within half of
+the true change, plus 1.
 """
 
 import json
@@ -122,13 +123,13 @@ def checks(site, case, answer):
         yield any(each in lower for each in words)
     if "what_if" in case:
         truth = last_week_kwh(site, json.dumps(case["what_if"])) - last_week_kwh(site, "[]")
-        said = np.array([float(each) for each in re.findall(r"([\d.]+) kWh", bare.replace(",", ""))])
-        yield (np.abs(said - abs(truth)) <= abs(truth) / 2 + 1).any()
+        said = re.search(r"([\d.]+) kWh", bare.replace(",", ""))
+        yield said and abs(float(said[1]) - abs(truth)) <= abs(truth) / 2 + 1
         yield abs(truth) < 1 or re.search("more|extra|add|increas" if truth > 0 else "less|sav|reduc", lower)
 
 
 def answers(spec, site, questions):
-    """Each with its seconds, and whether its wording had to be replaced."""
+    """Each with its question and its seconds. A model that gives none has declined."""
     from zonepilot.analysis.asking.answering import Asker
     from zonepilot.analysis.asking.tools import Tools
     from zonepilot.llm.meter import Meter
@@ -144,7 +145,11 @@ def answers(spec, site, questions):
     for question in questions[:: int(every or 1)]:
         began = time.monotonic()
         tools = Tools(RunRecord(recorded(site).path), SITES / site / "handbook.md", asker.embed)
-        yield question, asker.ask(question, tools).answer, time.monotonic() - began
+        try:
+            answer = asker.ask(question, tools).answer
+        except OSError as error:
+            answer = f"The record cannot say. {error}"
+        yield question, answer, time.monotonic() - began
 
 
 def marks(name, spec):

@@ -120,4 +120,4 @@ def confidence(question: str, intent: Intent, chance: float) -> float:
         opposite = ("min", "zone_low", "day_low") if is_high else ("max", "zone_high", "day_high")
         if {*opposite} & {intent.statistic, intent.pick}:
             return 0.0
-    return 1.0 if by_keywords(question).topic == intent.topic else chance
+    return 1.0 if chance > 0.5 and by_keywords(question).topic == intent.topic else chance

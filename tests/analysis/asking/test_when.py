@@ -13,7 +13,9 @@ def read(words, is_month_first=False, looks_ahead=False):
         ends = (f"{each:%m-%d %H:%M}".removesuffix(" 00:00") for each in (period.start, period.end) if each)
         return " ".join(filter(None, ("/".join(ends), period.days, period.hours)))
 
-    return "; ".join(map(written, TimeReader(NoteText(words), RECORDED, is_month_first, looks_ahead).periods()))
+    return "; ".join(
+        map(written, TimeReader(NoteText(words), RECORDED, is_month_first, looks_ahead).periods())
+    )
 
 
 @pytest.mark.parametrize(

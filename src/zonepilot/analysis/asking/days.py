@@ -35,7 +35,7 @@ _DATES = (
 _NUMERIC = rf"{_NAMED}\b(\d\d?)/(\d\d?)(?:/(\d{{4}}|\d\d))?\b"
 _LATEST = rf"\b(?:(?:last|past|previous) ({COUNT}) |(?:past|(?<=the )last) )(hour|day|week|fortnight)s?\b"
 _A_WEEKDAY = rf"\b(?:(last|this past|coming|next) )?({WEEKDAY})\b(?: (?:of )?(last|this|next) week\b)?"
-_WEEK_BEFORE = r"\b(?:week before(?: last| that)?|(?:previous|prior) week|one before)\b"
+_WEEK_BEFORE = r"\b(?:week (?:before(?: last| that)?|prior)|(?:previous|prior) week|one before)\b"
 _WEEK_OF = r"(?:week (?:of|beginning|commencing|starting)|w/c) (?:the )?$"
 Ends = tuple[datetime, datetime]
 
@@ -106,7 +106,7 @@ class DayReader:
             r"\b(?:this month|month[- ]to[- ]date|mtd)\b": (today.replace(day=1), month),
             r"\blast year\b": (today.replace(month=1, day=1) - year, year),
             r"\b(?:last (?:week|wk)|(?<=than )last|(?<=vs )last)\b": (monday - WEEK, WEEK),
-            r"\b(?:this (?:week|wk)|week to date)\b": (monday, WEEK),
+            r"\b(?:this (?:week|wk)|week[- ]to[- ]date|wtd)\b": (monday, WEEK),
             r"\bnext week\b": (monday + WEEK, WEEK),
         }
 

@@ -17,7 +17,8 @@ _COMMON = re.compile(
     "|on|or|our|says?|should|tell|that|the|there|this|to|us|we|what|when|wheres?|which|whom?|why|will|with|you"
     "|handbook|manual|documents?|according|please|often|supposed|meant|s"
 )
-_LEAST_SCORE, _NEAR_THE_BEST, _MOST_EMBEDDED = 0.25, 0.85, 300
+_LEAST_SCORE, _NEAR_THE_BEST, _MOST_EMBEDDED = 0.3, 0.85, 300
+_LEAST_WITH_SENSE = 0.38
 
 
 def best_passages(folder: Path, question: str, embed: Embed | None, most: int) -> list[Passage]:
@@ -36,7 +37,7 @@ def best_passages(folder: Path, question: str, embed: Embed | None, most: int) -
         asked, *vectors = embed([question, *(passages[each].text for each in order)])
         scores[order] = (scores[order] + np.array(vectors) @ asked) / 2
         order = order[np.argsort(-scores[order], kind="stable")]
-    least = max(_LEAST_SCORE, _NEAR_THE_BEST * scores[order[0]])
+    least = max(_LEAST_WITH_SENSE if embed else _LEAST_SCORE, _NEAR_THE_BEST * scores[order[0]])
     return [passages[each] for each in order[:most] if scores[each] >= least]
 
 

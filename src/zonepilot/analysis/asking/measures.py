@@ -162,7 +162,9 @@ def discomfort(series: Series, side: str, limit: float, when: str, pick: Pick | 
         )
         text = f"While occupied {when}, {what}: {listed(parts)}."
         days = [day for day, h in measure.by_day().items() if h]
-        text += f" That was on {listed(days)}." * (len(measure.by_day()) > 1 and len(days) <= _MOST_SIDE_BY_SIDE)
+        text += f" That was on {listed(days)}." * (
+            len(measure.by_day()) > 1 and len(days) <= _MOST_SIDE_BY_SIDE
+        )
     rows: list[Row] = [{"day" if by_day else "zone": name, "hours": h} for name, h in found.items()]
     return Result(text=text, table=rows[:MOST_ROWS], chart=chart)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from unicodedata import normalize
 
 from zonepilot.core.errors import InputError
 from zonepilot.notes.interpreting import SiteContext
@@ -17,7 +18,7 @@ _SHORT = r"\b(?:lab|gym|bar|spa|art|icu)\b"
 _OTHER_PLACE = (
     r"\b(?:in|is|was) (?:the|our) (?!building|site|whole|last|past|next|morning|afternoon|evening|night|week"
     r"|month|plan|heat|cool|temp|comfort|band|range|most|worst|engineer|tech|current|note|peak|expect"
-    r"|average|m(?:in|ax|ean)|set|cost|fault|problem|system|\w+est\b)([a-z]+)"
+    r"|average|m(?:in|ax|ean)|set|cost|fault|problem|system|log|diary|\w+est\b)([a-z]+)"
 )
 
 
@@ -32,6 +33,8 @@ def take_places(text: NoteText, site: SiteContext) -> tuple[str, ...]:
     """Raises `InputError` for a numbered room that the site lacks."""
     text.discard(_NO_PLACE)
     names = list(take_zones(text, site.names).named)
+    text.left = "".join(normalize("NFD", each)[0] for each in text.left)  # "café" may be "Cafe"
+    names += take_zones(text, site.names).named
     for match in [*re.finditer(f"{_NUMBERED}|{_SHORT}", text.left, re.IGNORECASE)]:
         words = match[0].split()
         for place in dict.fromkeys(" ".join(each) for each in (words, words[-2:])):

@@ -20,7 +20,7 @@ _REFUSALS = {
     "other": "It holds temperatures, setpoints, the building's energy and cost, plans, faults and notes.",
     "request": "That asks for a change. Send it as a note, to be approved.",
 }
-_ONE_METER = "The meter is the whole building's, and no zone has its own."
+_ONE_METER = "The meter is the whole building's, and no zone or appliance has its own."
 _READINGS = {
     **{each: (each,) for each in ("temperature", "heating_setpoint", "cooling_setpoint", "outdoor", "co2")},
     "setpoints": ("heating_setpoint", "cooling_setpoint"),
@@ -29,7 +29,7 @@ _READINGS = {
 }
 _TOTALS = ("energy", "gas", "cost", "demand_cost", "carbon")
 _SIDES = {"too_cold": "cold", "too_warm": "warm", "discomfort": "either"}
-_PAST = r"\b(?:was|were|did|had|has|have|been|got|hit|reached|used|spent|left|made|ran)\b"
+_PAST = r"\b(?:was|were|did|had|has|(?<!I )have|been|(?<!ve )got|hit|reached|used|spent|left|made|ran)\b"
 _OCCUPIED = (
     r"\b(?:(?:open(?:ing)?|working|work|business|office|school|clinic|operating) (?:hours|day|times?)"
     r"|(?:while|when) (?:\w+ ){0,2}(?:open|in use)|occupied)\b"
@@ -44,15 +44,26 @@ _WHOLE_SITE = (
 )
 _UNREAD_TIME = (
     r"\b(?:christmas|easter|thanksgiving|holidays?|term|semester|quarter|winter|summer|autumn|billing"
-    r"|(?:first|second|third) (?:two |half |full )?(?:weeks?|of)|next (?:month|year))\b"
+    r"|(?:first|second|third) (?:two |half |full )?(?:weeks?|of)|(?:week|month|year|fortnight)s?)\b"
 )
+_COMPARING = r"\b(?:vs|versus|compared?|against|(?:more|less|\w+er) than(?! \x00)|difference)\b"
+_ANOTHER_USER = (
+    r"\b(?:did|does|do|has|have|is|are) (?:the|our) (?!building|site|place|whole|plant|heat|cool|hvac|system"
+    r"|school|clinic|cent|office|electr|energy|gas|bill|cost|total|demand|meter|\x00)"
+    r"(?:[\w']+ ){1,3}(?:us|cost|dr|consum)"
+)
+_BEYOND_BAND = r"how (?:many degrees|far)\b.*\b(?:above|over|below|under|short of|off) (?:its|the|set)"
 _FAULT_WORDS = {
     "window|door": ["open_window"],
     "valve": ["stuck_valve", "leaking_valve"],
     "capacity": ["lost_capacity"],
     "sensor": ["stuck_sensor", "drifting_sensor"],
 }
-_FACT_WORDS = {r"\bclos|shut": "closed", "book|event|how many": "use", "temp|limit|m(?:in|ax)imum": "band"}
+_FACT_WORDS = {
+    r"\bclos|shut": "closed",
+    "book|event|how many": "use",
+    r"temp|limit|m(?:in|ax)imum|(?:above|below|under) \d": "band",
+}
 
 
 def calls_for(question: str, intent: Intent, tools: Tools) -> list[Call]:
@@ -71,13 +82,18 @@ def calls_for(question: str, intent: Intent, tools: Tools) -> list[Call]:
 class _Router:
     def __init__(self, text: NoteText, intent: Intent, zones: tuple[str, ...], tools: Tools) -> None:
         self._text, self._intent, self._zones, self._scale = text, intent, zones, tools.context.scale
-        self._now, last_sentence = tools.record.span()[1], re.split(r"[.!]\s|, so ", text.whole)[-1]
+        self._now, last_sentence = (
+            tools.record.span()[1],
+            re.split(r"[.!]\s|, (?=so |how|wh)", text.whole)[-1],
+        )
         self._is_past = bool(re.search(_PAST, last_sentence, re.IGNORECASE))
         self._threshold = self._take_threshold() if intent.statistic in ("above", "below") else None
         self._is_occupied = bool(re.search(_OCCUPIED, text.whole, re.IGNORECASE))
         is_booking = intent.topic == "notes" and not text.find(r"\b(?:was|were|did|had)\b")
         looks_ahead = intent.topic == "plan" or is_booking
-        self._periods = TimeReader(text, tools.record.span(), self._scale is FAHRENHEIT, looks_ahead).periods()
+        self._periods = TimeReader(
+            text, tools.record.span(), self._scale is FAHRENHEIT, looks_ahead
+        ).periods()
         self._period = self._periods[0] if self._periods else Period()
         self._is_coming = (self._period.start or self._now) > self._now
         # A few zones are shown side by side instead.
@@ -87,6 +103,9 @@ class _Router:
         topic = self._intent.topic
         if not self._periods and (unread := self._text.find(_UNREAD_TIME)):
             raise InputError(f"Give dates in place of {unread[0]!r}.")
+        if topic in _READINGS and self._zones and (beyond := self._text.find(_BEYOND_BAND)):
+            side = "too_warm" if re.search("above|over", beyond[0]) else "too_cold"
+            self._intent = Intent(topic := side)
         if not self._zones and topic not in (*_TOTALS, "peak", "outdoor", "why_energy", "control"):
             refuse_other_place(self._text)
         routes: dict[str, Callable[[], list[Call]]] = {
@@ -109,6 +128,13 @@ class _Router:
             self._zones or self._pick or self._text.find(_WHOLE_SITE)
         ):
             raise InputError("Name one of its zones.")
+        if (
+            statistic in ("above", "below")
+            and self._threshold is None
+            and len(self._zones) < 2
+            and len(self._periods) < 2
+        ):
+            raise InputError("Give the figure to compare with.")
         is_usual_band = topic == "band" and not self._periods
         given = self._compared(Period(start=self._now - WEEK) if is_usual_band else self._usual_period())
         is_moment = given["period"].start and given["period"].start == given["period"].end
@@ -124,7 +150,7 @@ class _Router:
         return [("readings", {"quantity": each, **given, **way}) for each in _READINGS[topic] for way in ways]
 
     def _totals(self) -> list[Call]:
-        if self._zones:
+        if self._zones or self._text.find(_ANOTHER_USER):
             raise InputError(_ONE_METER)
         topic, statistic, _ = self._intent
         given = self._compared(Period()) | {
@@ -136,7 +162,8 @@ class _Router:
         return [("totals", {"quantity": each, **given}) for each in quantities]
 
     def _comfort(self) -> list[Call]:
-        given = {"zones": self._zones, "side": _SIDES[self._intent.topic], "pick": self._pick}
+        given: dict[str, Any] = {"zones": self._zones, "side": _SIDES[self._intent.topic]}
+        given["pick"] = None if self._text.find(r"\b(?:first|start|beg[ia]n)") else self._pick
         return [("comfort", given | {"period": each}) for each in self._periods[:2] or [self._usual_period()]]
 
     def _explanations(self) -> list[Call]:
@@ -170,7 +197,8 @@ class _Router:
         return found[0] if len(found) == 1 else None
 
     def _compared(self, usual: Period) -> dict[str, Any]:
-        if len(self._periods) > 2:
+        is_half = len(self._periods) == 1 and len(self._zones) < 2 and self._text.find(_COMPARING)
+        if is_half or len(self._periods) > 2:
             raise InputError("Ask of one period, or of two to compare.")
         return dict(zip(("period", "against"), self._periods or [usual], strict=False))
 

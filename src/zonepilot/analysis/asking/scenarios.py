@@ -41,7 +41,7 @@ class Scenario:
 
     def arguments(self, intent: Intent) -> dict[str, Any]:
         kind = intent.topic.removeprefix("what_if_")
-        if kind in ("closed", "open"):
+        if kind in ("closed", "open") and intent.statistic not in ("up", "down"):
             return {"rules": [self._other_hours(kind == "open")]}
         side = kind if kind in ("heating", "cooling", "wider") else self._running_side()
         figures = (float(each[0]) for each in self._text.take(_DEGREES))
@@ -60,7 +60,12 @@ class Scenario:
         return {f"{side}_change": by if intent.statistic == "up" else -by, "zones": self._zones}
 
     def _other_hours(self, opens: bool) -> dict[str, Any]:
+        self._text.discard(
+            r"\b[1-8]\d(?: ?(?:-|to) ?[2-8]\d\b(?!:)| ?(?:°|deg|[CF]\b))"
+        )  # its usual temperatures
         hours, (opening, closing) = self._hours(opens), self._usual_hours
+        if opens and self._text.find("24/7|round the clock"):
+            hours = _ALL_DAY
         if not (self._days or hours or self._zones):
             raise InputError("Name the days or the hours to simulate.")
         days = self._days or self._usual_days
@@ -92,7 +97,8 @@ class Scenario:
             return (edge - by, edge) if match[2] in ("earl", "soon") else (edge, edge + by)
         if len(clocks := take_clocks(text)) > 1:
             first, last = clocks[0].hour, clocks[1].hour
-            return (last, first) if first == closing and opening < last < first else (first, last)
+            is_earlier = first in self._usual_hours and last < first
+            return (last, first) if is_earlier and first - last < 6 else (first, last)
         if not clocks:
             return next((hours for name, hours in PARTS.items() if text.find(name)), None)
         hour, is_until = clocks[0].hour, clocks[0].lead == "until"
@@ -115,6 +121,8 @@ class Scenario:
 
 
 def _take_days(text: NoteText) -> Weekdays:
+    if [*text.take(r"(?-i:\bM-F\b)")]:
+        return tuple(range(5))
     ranges = [f"{each[1]}-{each[2]}" for each in text.take(rf"\b({WEEKDAY}) ?(?:-|to|thr\w+) ?({WEEKDAY})\b")]
     named = [*ranges, take_weekly_days(text), *(each[0] for each in text.take(rf"\b(?:{WEEKDAY}|weekend)\b"))]
     if words := ", ".join(filter(None, named)):

@@ -25,7 +25,9 @@ class TimeReader:
         reader = DayReader(text, recorded, is_month_first, looks_ahead)
         self._today, days = reader.today, reader.all()
         self._days = [each for each in days if looks_ahead or each.start <= self._now] or days
-        self._part = next((name for name in PARTS if re.search(rf"{name}s?\b", text.whole, re.I)), None)
+        self._part = next(
+            (name for name in PARTS if re.search(rf"(?<!fort){name}s?\b", text.whole, re.I)), None
+        )
         self._clocks = take_clocks(text, self._part)
 
     def periods(self) -> list[Period]:

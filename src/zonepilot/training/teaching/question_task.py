@@ -33,6 +33,7 @@ _SHIPPED = Path(str(files("zonepilot.training.teaching") / "questions"))
 _LABELS = (TOPICS, STATISTICS, PICKS)
 _BATCH, _ROUND_STEPS, _RATE, _HEAD_RATE = 32, 16, 4e-3, 1e-2
 _HELD_OUT, _MOST_WRONG = 12, 0.035  # every twelfth lesson sets the threshold, and teaches nothing
+_SMOOTHING = 0.05  # or it is as sure of its mistakes as of the rest
 Lesson = tuple[str, Intent]
 
 
@@ -56,7 +57,9 @@ class QuestionsTask:
         torch.manual_seed(settings.seed)
         model = Classifier(settings.base, None, _LABELS)
         model.encoder = with_new_adapter(model.encoder, settings.rank)
-        model.to(device).train()
+        model.to(device).eval()
+
+        smoothed = nn.CrossEntropyLoss(label_smoothing=_SMOOTHING)
 
         def losses(steps: range, random: np.random.Generator) -> Iterator[Tensor]:
             drawn = [
@@ -67,7 +70,7 @@ class QuestionsTask:
                 questions, intents = zip(*drawn[first : first + _BATCH], strict=True)
                 wanted = torch.tensor([[*map(tuple.index, _LABELS, each)] for each in intents], device=device)
                 scores = model([_mistyped(each, random) for each in questions])
-                yield sum(map(nn.functional.cross_entropy, scores, wanted.T), torch.zeros((), device=device))
+                yield sum(map(smoothed, scores, wanted.T), torch.zeros((), device=device))
 
         stage = Stage(
             name="Questions",

@@ -98,7 +98,7 @@ class QuestionsTeaching(TeachingSettings):
     model: str = "hf:sentence-transformers/all-MiniLM-L6-v2"
     rank: int = Field(default=16, ge=1, le=256)
     lessons: tuple[Annotated[Path, AfterValidator(Path.absolute)], ...] = ()
-    steps: int = Field(default=640, ge=1)
+    steps: int = Field(default=768, ge=1)
 
 
 class ControlTeaching(TeachingSettings):
