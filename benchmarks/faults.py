@@ -1,9 +1,9 @@
-"""How many injected faults `zonepilot diagnose` finds and names, and how often it cries wolf.
+"""How many injected faults `zonepilot diagnose` finds and names, and its false alarms.
 
 python benchmarks/faults.py tuning|scored
 
 `fault_records.py` makes the records, and says when a fault matters. They are kept in build/faults, and the
-scored ones take about 20 minutes to make. A fault counts by what the service would have shown a day after it
+scored ones take about ten minutes to make, and five to score. A fault counts by what the service would have shown a day after it
 mattered, and by its first name alone. A record on setpoints is diagnosed twice: with each zone's heat, and
 with the one meter alone. Meters get 3% of noise, and EnergyPlus's sensors the simulator's.
 """

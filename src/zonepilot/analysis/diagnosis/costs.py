@@ -68,6 +68,7 @@ class Account:
     def _zone_kw(self, terms: Terms) -> tuple[Floats, Floats]:
         """What its heat takes at the meter, and what that would follow in a sound zone."""
         assert self._meter
+        assert self._zone is not None
         hours, zone = terms.hours, self._zone
         kw = np.array([hours.heating, hours.cooling]) * self._meter.rates[:, None]
         others = np.nansum(np.delete(kw, zone, axis=2), axis=2) / self._meter.usual_kw

@@ -22,6 +22,7 @@ LEAST_ROWS = 48
 IDLE_K, PAST_K = 0.4, 0.6  # inside its setpoints a thermostat does nothing, and outside them all it can
 _MASS_H = (1.5, 4.0, 12.0, 36.0)
 _NEIGHBOURS, _LEAST_NOISE_K, _MISFIT, _BOUND_NOISE = 6, 0.03, 0.1, 3.0
+_MOST_RATED = 50  # among more zones, one meter cannot tell their rates apart
 _SIDES, _LEAST_IDLE_ROWS = np.array([[1], [-1]]), 8
 _HEAT, _MASS = 2, slice(2, 2 + len(_MASS_H))  # the inputs begin with heat, and then what pulls
 
@@ -54,7 +55,8 @@ class Terms:
         self.building_c = np.median(self.mean_c, axis=1)
         self.lagged_c = [lagged(self.start_c, each) for each in _MASS_H]
         self.walls_c = [self.outdoor_c, lagged(self.outdoor_c, 8)]
-        self.use = [1.0 * self.occupied, lagged(1.0 * self.occupied, 3)]
+        self.use = [use := self.occupied.astype(float), lagged(use, 3)]
+        self.in_use: Bools = np.asarray(self.occupied.any(axis=1))
         day, self.hour = np.divmod(hours.time.astype("datetime64[h]").astype(int), 24)
         weekday, sun, angle = (day + 3) % 7, np.nan_to_num(hours.sun_w_m2) / 500, self.hour * np.pi / 12
         waves = np.column_stack([wave(n * angle) for n in (1, 2) for wave in (np.sin, np.cos)])
@@ -197,7 +199,8 @@ class ZoneModel:
             return cov
         is_exact = seen.bounds[0] == seen.bounds[1]
         alone = _BOUND_NOISE * np.minimum(cov.diagonal(), (0.6 * self.pull) ** 2) * ~is_exact
-        return cov * np.outer(is_exact, is_exact) + np.diag(alone)
+        cov = cov * np.outer(is_exact, is_exact) + np.diag(alone)
+        return np.asarray(cov)
 
     def sensor_response(self, error_k: Floats) -> Floats:
         """The residuals that these errors of its sensor would make, each at an hour's end. Hours are rows."""
@@ -239,18 +242,20 @@ class MeterModel:
         self._in_valves = np.nan_to_num(hours.in_valves[rows]).any(axis=0)
         totals = np.nan_to_num(hours.heating[rows] + hours.cooling[rows]).mean(axis=0)
         self._unit = np.where(self._in_valves, totals @ self._in_valves, totals @ ~self._in_valves) + 1e-6
-        own = np.tile(np.where(self._in_valves, 0.5, 0.1), 2)
+        self._is_rated = np.full(len(totals), len(totals) <= _MOST_RATED)
+        own = np.tile(np.where(self._in_valves, 0.5, 0.1)[self._is_rated], 2)
         spread = np.r_[1, 1, own, [0.3] * 4, [0.7] * 10, terms.spread / 2]
         prior = np.array([np.r_[0.7, 0.7, np.zeros(len(spread) - 2)], spread]) * self.usual_kw
-        groups = terms.groups(terms.occupied.any(axis=1))[rows]
+        groups = terms.groups(terms.in_use)[rows]
         self.fit = fit(self._inputs(terms, rows), kw, prior, groups, 0.03 * self.usual_kw)
-        rates = self.fit.slopes[:2, None] + self.fit.slopes[2 : 2 + len(own)].reshape(2, -1)
+        rates = np.tile(self.fit.slopes[:2, None], len(totals))
+        rates[:, self._is_rated] += self.fit.slopes[2 : 2 + len(own)].reshape(2, len(own) // 2)
         self.rates: Floats = np.maximum(rates, np.maximum(0.25 * rates.max(axis=0), 0)) / self._unit
         """By side and zone, the kW for each unit of heat."""
 
     def residuals(self, terms: Terms, rows: slice) -> Residuals:
         assert self.fit
-        inputs, groups = self._inputs(terms, rows), terms.groups(terms.occupied.any(axis=1))[rows]
+        inputs, groups = self._inputs(terms, rows), terms.groups(terms.in_use)[rows]
         missed = terms.hours.kw[rows] - inputs @ self.fit.slopes + 0 * terms.hours.outdoor_c[rows]
         return Residuals(missed, inputs, groups, np.zeros((2, len(missed))))
 
@@ -270,8 +275,16 @@ class MeterModel:
         # How many zones are at each setpoint, and how far that is from their mass and from the weather.
         end_c = terms.end_c[rows]
         is_on = np.array([end_c - hours.heating_c[rows], hours.cooling_c[rows] - end_c]) < IDLE_K
-        lifts = [1, (end_c - terms.lagged_c[2][rows]) / 2, (end_c - outdoor_c[:, None]) / 10]
+        lifts: list[Any] = [1, (end_c - terms.lagged_c[2][rows]) / 2, (end_c - outdoor_c[:, None]) / 10]
         held = [(is_on * each).mean(axis=2) for each in (*lifts, (end_c - terms.start_c[rows]) / 2)]
         use = terms.occupied[rows].mean(axis=1)
-        parts = [totals, *heat.mT, totals * harsh, harsh, *held, harsh * use, terms.shared[rows].T]
+        parts = [
+            totals,
+            *heat.mT[:, self._is_rated],
+            totals * harsh,
+            harsh,
+            *held,
+            harsh * use,
+            terms.shared[rows].T,
+        ]
         return np.vstack(parts).T

@@ -55,7 +55,10 @@ def fit(
     def noise_of(errors: Floats) -> Floats:
         squares = np.minimum(errors**2, (8 * np.median(np.abs(errors)) + 3 * least_noise) ** 2)
         total = np.bincount(group, squares, GROUPS) + _POOLED_ROWS * squares.mean()
-        return np.sqrt(total / (np.bincount(group, minlength=GROUPS) + _POOLED_ROWS) + least_noise**2)
+        noise: Floats = np.sqrt(
+            total / (np.bincount(group, minlength=GROUPS) + _POOLED_ROWS) + least_noise**2
+        )
+        return noise
 
     wx, wy = x * weights[:, None], y * weights
     errors = y - x @ solved(wx.T @ wx, wx.T @ wy, wy @ wy)
@@ -63,7 +66,7 @@ def fit(
     wx, wy = x * weights[:, None], y * weights
     folds = [slice(len(rows) * each // _FOLDS, len(rows) * (each + 1) // _FOLDS) for each in range(_FOLDS)]
     parts = [(wx[each].T @ wx[each], wx[each].T @ wy[each], wy[each] @ wy[each]) for each in folds]
-    gram, moment, squares = map(sum, zip(*parts, strict=True))
+    gram, moment, squares = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
     for each, part in zip(folds, parts, strict=True):
         errors[each] = y[each] - x[each] @ solved(gram - part[0], moment - part[1], squares - part[2])
     noise, scaled = noise_of(errors), np.zeros(len(outputs) + _LAGS_H)

@@ -70,17 +70,18 @@ class ResidualChecks:
             cov = self.meter.error_cov(seen) + self.meter.usual_kw**2 * new_weather
             meter = Errors.of(np.where(counts[rows, -1], seen.missed, np.nan), cov)
         odd_k, unread_k = self._upsets(terms, recent, known, is_flat)
-        models = {model: model.residuals(terms, rows) for model in self.zones if model}
-        for model, seen in models.items():
+        models, pulled, suspects = [each for each in self.zones if each], [], []
+        for place, model in enumerate(models):
+            seen = model.residuals(terms, rows)
             seen.missed[~counts[rows, model.zone]] = np.nan
-        scaled = np.array([seen.missed / model.pull for model, seen in models.items()])
+            pulled.append(seen.missed / model.pull)
+            is_suspect = model.zone in known or model.zone in failing or _is_odd(model, seen)
+            suspects += [(place, model, seen)] * bool(is_suspect and np.isfinite(seen.missed).any())
         slowly = toeplitz(np.exp(-np.arange(len(new_k)) / 24))
         caution = 1 + max(1 - self._learnt_to / _MATURE_H, 0) * 2
-        for place, (model, seen) in enumerate(models.items()):
+        for place, model, seen in suspects:
             zone, old = model.zone, known.get(model.zone)
-            if not (old or zone in failing or _is_odd(model, seen)) or np.isnan(seen.missed).all():
-                continue
-            common = model.pull * _common(np.delete(scaled, place, axis=0))
+            common = model.pull * _common(np.delete(np.array(pulled), place, axis=0))
             # A neighbour's fault reaches this zone, by a pull that sound hours hardly show.
             odd, unread = (_NEIGHBOUR_PULL * each[:, model.may_touch] for each in (odd_k, unread_k))
             doubt = model.pull**2 * (new_weather + odd @ odd.T + unread @ unread.T * slowly)
@@ -102,7 +103,7 @@ class ResidualChecks:
         least_kw = _METER_SHARE * self.meter.usual_kw
         if not is_known and (errors.missed > least_kw / 2).sum() < _METER_H / 2:
             return
-        match = meter_match(errors, terms.occupied[recent:].any(axis=1))
+        match = meter_match(errors, terms.in_use[recent:])
         is_large = match.size > least_kw and np.count_nonzero(match.mark) >= _METER_H
         if match.evidence > (_KEEPS if is_known else _METER_RAISES) and (is_known or is_large):
             words = (
@@ -120,7 +121,7 @@ class ResidualChecks:
         """By hour and zone: how far it is out of step with the others, and may be from its reading."""
         apart_k = terms.mean_c - terms.building_c[:, None]
         odd_k = apart_k[recent:] - apart_k[: max(recent, 1)].mean(axis=0)
-        unread_k = _UNREAD_K * (is_flat & np.roll(is_flat, 1, axis=0))[recent:]
+        unread_k = np.where(is_flat & np.roll(is_flat, 1, axis=0), _UNREAD_K, 0.0)[recent:]
         unread_k[np.isnan(terms.hours.end_c[recent:])] = _ODD_K
         for zone, each in known.items():
             if each.kind.endswith("sensor"):

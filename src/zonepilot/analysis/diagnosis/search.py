@@ -126,8 +126,8 @@ class Search:
         ):  # the meter's fault has shown its zone
             self._episodes.remove(lasting.pop(len(self._site.zones)))
         metered = sum(each.account.needs_meter(each.finding.kind) for each in lasting.values())
-        for each in lasting.values():
-            self._settle(each, terms, start, recent, metered == 1)
+        for episode in lasting.values():
+            self._settle(episode, terms, start, recent, metered == 1)
 
     def _settle(self, episode: _Episode, terms: Terms, start: int, recent: int, is_alone: bool) -> None:
         finding, now = episode.finding, self._looked

@@ -52,8 +52,9 @@ class Errors:
         """The few hours that most look like extra heat, as a mark."""
         hours = np.arange(len(self.missed))
         _, first, stop = self.span(np.ones(len(hours)), _LONGEST_VISIT_H)
-        mark = 1.0 * ((hours >= first) & (hours < stop))
-        return mark * float(np.clip(np.divide(*self.products(mark[None]))[0], 0, most))
+        mark: Floats = ((hours >= first) & (hours < stop)).astype(float)
+        shared, own = self.products(mark[None])
+        return mark * float(np.clip(shared[0] / own[0], 0, most))
 
     def products(self, marks: Floats) -> tuple[Floats, Floats]:
         """Of each mark, a row, with the residuals and with itself."""
@@ -133,7 +134,12 @@ def best_match(model: ZoneModel, window: Window, drifting_from: int | None) -> M
     """
     errors, (heating_k, cooling_k) = window.errors, window.seen.heat_k
     every, families = np.ones(len(heating_k)), list(_families(model, window))
-    shapes = [every, heating_k - cooling_k, window.outdoor_c - window.temp_c, 1.0 * window.occupied]
+    shapes: list[Any] = [
+        every,
+        heating_k - cooling_k,
+        window.outdoor_c - window.temp_c,
+        1.0 * window.occupied,
+    ]
     matches, gained = [], 0.0
     for _ in range(1 + _MOST_VISITS):
         fits = [errors.span(each) for each in shapes]
@@ -151,7 +157,11 @@ def best_match(model: ZoneModel, window: Window, drifting_from: int | None) -> M
 def meter_match(errors: Errors, occupied: Bools) -> Match:
     """Energy that no zone accounts for."""
     sizes = _SIZES * np.abs(errors.missed).max()
-    shapes = {"heating_and_cooling": np.ones(len(occupied)), "out_of_hours": 1.0 - occupied, PEOPLE: occupied}
+    shapes: dict[str, Any] = {
+        "heating_and_cooling": np.ones(len(occupied)),
+        "out_of_hours": 1.0 - occupied,
+        PEOPLE: occupied,
+    }
     families = [_Family(kind, 0, sizes, np.outer(sizes, shape)) for kind, shape in shapes.items()]
     return _ranked(
         list(_matches(families, {errors.span(1.0 * each)[1:] for each in shapes.values()}, errors))

@@ -66,7 +66,7 @@ def _of_setpoints(log: Log) -> Bands:
     is_set_back = (outward_c > np.quantile(outward_c, 0.1, axis=1, keepdims=True) + _SET_BACK_K) & (
         outward_c < 99
     )
-    return Bands(log.heating_setpoint_c, log.cooling_setpoint_c, ~is_set_back.any(axis=0))
+    return Bands(log.heating_setpoint_c, log.cooling_setpoint_c, ~(is_set_back[0] | is_set_back[1]))
 
 
 def _prices(
@@ -85,4 +85,4 @@ def _prices(
     }
     cost = sum(each * price.get(fuel, rates.fuels.get(fuel, np.nan)) for fuel, each in kw.items())
     total = sum(kw.values())
-    return np.divide(cost, total, out=unknown, where=np.not_equal(total, 0))
+    return np.asarray(np.divide(cost, total, out=unknown, where=np.not_equal(total, 0)))
