@@ -3,9 +3,10 @@
 python benchmarks/faults.py tuning|scored
 
 `fault_records.py` makes the records, and says when a fault matters. They are kept in build/faults, and the
-scored ones take about ten minutes to make, and five to score. A fault counts by what the service would have shown a day after it
-mattered, and by its first name alone. A record on setpoints is diagnosed twice: with each zone's heat, and
-with the one meter alone. Meters get 3% of noise, and EnergyPlus's sensors the simulator's.
+scored ones take about ten minutes to make, and five to score. A fault counts by what the service would have
+shown a day after it mattered, and by its first name alone. A record on setpoints is diagnosed twice: with
+each zone's heat, and with the one meter alone. Meters get 3% of noise, and EnergyPlus's sensors the
+simulator's.
 """
 
 import sys
