@@ -20,7 +20,7 @@ from zonepilot.llm.weights import load_tokenizer, load_weights, with_adapter
 _MOST_TOKENS = 256
 
 
-class Classifier(torch.nn.Module):
+class Classifier(torch.nn.Module):  # type: ignore[misc]
     """One linear head on the mean of the tokens gives the scores of all the `labels`."""
 
     def __init__(self, name: str, revision: str | None, labels: Sequence[Sequence[str]]) -> None:

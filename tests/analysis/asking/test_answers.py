@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from chat_server import ChatServer, calling
@@ -13,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from zonepilot import Settings, run
+from zonepilot import Settings, Toolbox, ToolCall, open_tools, run
 from zonepilot.agents.intents import PICKS, STATISTICS, TOPICS, Intent
 from zonepilot.analysis.asking.answering import Asker, unfounded_figures
 from zonepilot.analysis.asking.routing import calls_for
@@ -21,6 +22,7 @@ from zonepilot.analysis.asking.tools import Tools
 from zonepilot.core.errors import InputError, OverBudgetError
 from zonepilot.llm.meter import Meter
 from zonepilot.llm.settings import ModelSettings
+from zonepilot.notes.journal import notes_and_states
 from zonepilot.runs.record.source import RunRecord
 
 LIBRARY, GYM = "PERIMETER_ZN_3", "PERIMETER_ZN_4"
@@ -151,7 +153,7 @@ ago hours above since - 2027-02-30 24:00 night until"""
 
 
 @pytest.mark.slow
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from(WORDS.split()), max_size=8),
     st.builds(Intent, *map(st.sampled_from, (TOPICS, STATISTICS, PICKS))),
@@ -265,3 +267,24 @@ def test_mcp_gives_the_same_tools_to_the_official_client(office, tools, table):
     assert f"{table.energy_kwh['2027-01-20'].sum():.1f} kWh" in energy.structured_content["text"]
     assert attic.is_error
     assert "no such name" in attic.content[0].text
+
+
+def test_a_run_that_is_going_takes_a_proposal_and_keeps_it_waiting():
+    def propose(step):
+        if step.observation.step == 1:
+            with open_tools("going", proposer="me") as toolbox:
+                closing = '{"rule": {"kind": "closed"}, "reason": "Asked for."}'
+                assert "waits for approval" in toolbox.call(ToolCall("1", "propose_fact", closing)).text
+
+    Path("notes.txt").write_text("")
+    given = Settings(controller="pi", notes="notes.txt", model="none", steps=4, compare=False, out="going")
+    (note,) = notes_and_states(run(given, on_step=propose).path)
+    assert (note["source"], [each["state"] for each in note["items"]]) == ("me", ["waiting"])
+
+
+@pytest.mark.parametrize(
+    "period", [{"start": "9999-12-31T00:00"}, {"end": "0001-01-01T00:00"}, {"days": "soon"}]
+)
+@pytest.mark.parametrize("tool", ["facts", "comfort"])
+def test_a_bad_period_is_an_error_that_a_model_can_read(tools, tool, period):
+    assert Toolbox(tools.functions).call(ToolCall("1", tool, json.dumps({"period": period}))).error

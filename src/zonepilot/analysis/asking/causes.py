@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-import numpy as np
-
 from zonepilot.analysis.asking.measures import Measure
 from zonepilot.analysis.asking.results import Result, chart_of, listed, moment_words
 from zonepilot.analysis.asking.series import OUT_OF_BAND_K, OUTSIDE, READINGS, TOTALS, Period, series_of
@@ -22,6 +20,7 @@ from zonepilot.notes.interpreting import SiteContext
 from zonepilot.notes.journal import FactState
 from zonepilot.runs.record.scores import departing
 from zonepilot.runs.record.source import Record, wall
+from zonepilot.thermal.calendar import step_times
 
 _MOST_CHANGES, _YEAR = 5, timedelta(days=366)
 _STATES = {"waiting": " It waits for approval.", "withdrawn": " It was withdrawn."}
@@ -48,7 +47,7 @@ def facts(
     """Those that hold at some time in the period or, with `or_sent`, whose note came then."""
     entries, start = record.journal(), period.start or record.span()[0]
     state, end = FactState(entries), min(period.end or start + _YEAR, start + 10 * _YEAR)
-    times = np.arange(start, max(end, start + timedelta(seconds=1)), timedelta(minutes=15), "datetime64[s]")
+    times = step_times(start, max((end - start) // timedelta(minutes=15), 1), 900)
     told = []
     for entry, item in ((one, each) for one in entries for each in one.get("items", ()) if each["fact"]):
         fact, sent = Fact.from_stored(item["fact"]), datetime.fromisoformat(entry["time"])

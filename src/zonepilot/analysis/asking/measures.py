@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class Measure:
         values, hours = self.series.values[steps][:, columns], self.series.hours[steps]
         if np.isnan(values).all():
             return np.nan
-        limit, read_h = self._threshold, hours @ np.isfinite(values).any(axis=1)
-        ways: dict[Statistic, Callable[[], float]] = {
+        limit, read_h = self._threshold or 0.0, hours @ np.isfinite(values).any(axis=1)
+        ways: dict[Statistic, Callable[[], Any]] = {
             "mean": lambda: np.nanmean(values),
             "min": lambda: np.nanmin(values),
             "max": lambda: np.nanmax(values),
@@ -82,7 +82,7 @@ class Measure:
         if self._statistic in ("min", "max"):
             at = (np.nanargmin if self._statistic == "min" else np.nanargmax)(values)
             step, place = np.unravel_index(at, values.shape)
-            figure += f" in {series.names[place]}" * (values.shape[1] > 1)
+            figure += f" in {series.names[int(place)]}" * (values.shape[1] > 1)
             return figure + f", on {moment_words(series.times[step].item())}" * (len(values) > 1)
         if self._statistic == "mean" and (low := np.nanmin(values)) < (high := np.nanmax(values)):
             return f"{figure} (from {series.figure(low)} to {series.figure(high)})"

@@ -17,7 +17,8 @@ from zonepilot.core.units import SCALES
 from zonepilot.notes.text import NoteText
 from zonepilot.runs.record.source import Record
 
-Weekdays, Hours = tuple[int, ...], tuple[float, float]
+Weekdays = tuple[int, ...]
+Hours = tuple[float, float]
 _EVERY_DAY, _ALL_DAY = tuple(range(7)), (0.0, 24.0)
 _FIGURE = r"\d[\d:.]* ?(?:[ap]m|°?[CF]\b)?"
 _FORMERLY = (
@@ -103,8 +104,8 @@ class Scenario:
             return next((hours for name, hours in PARTS.items() if text.find(name)), None)
         hour, is_until = clocks[0].hour, clocks[0].lead == "until"
         hour += 12 * (is_until and opens and not clocks[0].is_sure and hour < 12)
-        is_start = text.find(r"\b(?:open|start)\w* (?:\w+ ){0,3}(?:at|from)\b") or (is_until and not opens)
-        edge = opening if is_start or hour <= opening else closing
+        starts = text.find(r"\b(?:open|start)\w* (?:\w+ ){0,3}(?:at|from)\b") or (is_until and not opens)
+        edge = opening if starts or hour <= opening else closing
         return (min(hour, edge), max(hour, edge)) if hour != edge else None
 
     def _degrees(self) -> float:

@@ -20,7 +20,15 @@ from zonepilot.core.units import SCALES
 from zonepilot.runs.record.source import Record, wall
 
 OUT_OF_BAND_K = 0.5
-Moment = Annotated[datetime, AfterValidator(wall)]
+
+
+def _on_the_sites_clock(time: datetime) -> datetime:
+    if not 1900 < time.year < 2200:
+        raise InputError(f"The year {time.year} is out of range.")
+    return wall(time)
+
+
+Moment = Annotated[datetime, AfterValidator(_on_the_sites_clock)]
 
 
 class Period(Section):
