@@ -53,7 +53,7 @@ def serve_tools(toolbox: Toolbox) -> None:
     )
 
     async def serve() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(serve())

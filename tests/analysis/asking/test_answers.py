@@ -18,11 +18,13 @@ from zonepilot import Settings, Toolbox, ToolCall, open_tools, run
 from zonepilot.agents.intents import PICKS, STATISTICS, TOPICS, Intent
 from zonepilot.analysis.asking.answering import Asker, unfounded_figures
 from zonepilot.analysis.asking.routing import calls_for
+from zonepilot.analysis.asking.series import Period
 from zonepilot.analysis.asking.tools import Tools
 from zonepilot.core.errors import InputError, OverBudgetError
 from zonepilot.llm.meter import Meter
 from zonepilot.llm.settings import ModelSettings
 from zonepilot.notes.journal import notes_and_states
+from zonepilot.runs.config import load_settings
 from zonepilot.runs.record.source import RunRecord
 
 LIBRARY, GYM = "PERIMETER_ZN_3", "PERIMETER_ZN_4"
@@ -288,3 +290,12 @@ def test_a_run_that_is_going_takes_a_proposal_and_keeps_it_waiting():
 @pytest.mark.parametrize("tool", ["facts", "comfort"])
 def test_a_bad_period_is_an_error_that_a_model_can_read(tools, tool, period):
     assert Toolbox(tools.functions).call(ToolCall("1", tool, json.dumps({"period": period}))).error
+
+
+@pytest.mark.slow
+def test_a_summer_with_no_heating_and_a_zone_held_at_a_limit():
+    """The what-if has an unused side and fuel, and a reading that stands at its setpoint is sound."""
+    config = Path(__file__).parents[3] / "benchmarks/questions/clinic/run.toml"
+    tools = Tools(RunRecord(run(load_settings(config, {"steps": 200})).path))
+    assert tools.faults(period=Period()).text.startswith("No fault")
+    assert "kWh less" in tools.what_if(cooling_change=1).text

@@ -110,14 +110,14 @@ def of_control(record: Record, period: Period) -> Result:
 
 def _fault_words(fault: Diagnosis) -> str:
     where = f" in {listed(fault.zones)}" if fault.zones else ""
-    until = f"until {moment_words(fault.until)}" if fault.until else "and still present"
+    until = f"and ended on {moment_words(fault.until)}" if fault.until else "and is still present"
     costs = [
-        f"{abs(value):,.{decimals}f} {unit} {'more' if value > 0 else 'less'}"
-        for value, decimals, unit in ((fault.energy_kwh, 0, "kWh"), (fault.cost, 2, "in cost"))
+        words.format(abs(value), "more" if value > 0 else "less")
+        for value, words in ((fault.energy_kwh, "used {:,.0f} kWh {}"), (fault.cost, "cost {:,.2f} {}"))
         if value is not None
     ]
-    effect = f" It has meant {listed(costs)}." if costs else ""
-    return f"{fault.name}{where}, since {moment_words(fault.since)} {until}. {fault.evidence}{effect}"
+    effect = f" It has {listed(costs)}." if costs else ""
+    return f"{fault.name}{where}. It began on {moment_words(fault.since)}, {until}. {fault.evidence}{effect}"
 
 
 def _steps(record: Record, period: Period) -> Iterator[Transition]:

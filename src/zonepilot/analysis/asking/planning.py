@@ -56,8 +56,8 @@ class _PlanView:
         if plan.cost is not None and plan.schedule_cost is not None:
             text.append(
                 f"All its {plan.end_s[-1] / 3600:g} h cost {plan.cost:,.2f}, against "
-                f"{plan.schedule_cost:,.2f} under the schedule: "
-                f"{plan.schedule_cost - plan.cost:z,.2f} less."
+                f"{plan.schedule_cost:,.2f} under the schedule, a saving of "
+                f"{round(plan.schedule_cost, 2) - round(plan.cost, 2):z,.2f}."
             )
         powers = {"planned": plan.electric_kw, "under the schedule": plan.schedule_kw}
         lines = {name: each[kept] for name, each in powers.items() if each is not None}

@@ -140,6 +140,7 @@ class _Router:
         is_moment = given["period"].start and given["period"].start == given["period"].end
         given |= {"zones": self._zones, "pick": self._pick}
         given["occupied_only"] = (self._is_occupied and not is_moment) or is_usual_band
+        ways: list[dict[str, Any]]
         if self._threshold is not None and not is_moment:
             hours = {"statistic": f"hours_{statistic}", "threshold": self._threshold}
             ways = [hours] if self._pick else [hours, {"statistic": "max" if statistic == "above" else "min"}]

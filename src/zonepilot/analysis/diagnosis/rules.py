@@ -76,8 +76,9 @@ class Rules:
         """Readings that stand still where nothing holds them."""
         hours = self._hours
         held_c = (hours.heating_c, hours.cooling_c, hours.low_c, hours.high_c)
-        is_held = np.any([np.abs(hours.end_c - each) < 0.15 for each in held_c], axis=0)
-        is_flat: Bools = (hours.end_c == hours.start_c) & ~(is_held & self._is_exact)
+        near_k = np.where(self._is_exact, 0.15, 0.002)  # any sensor may read just what its zone is set to
+        is_held = np.any([np.abs(hours.end_c - each) < near_k for each in held_c], axis=0)
+        is_flat: Bools = (hours.end_c == hours.start_c) & ~is_held
         return is_flat
 
     @cached_property

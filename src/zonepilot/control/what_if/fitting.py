@@ -106,7 +106,8 @@ def fit_meters(history: History, load_kw: Floats) -> Meters:
     now, kw = history.situation, by_side(load_kw).sum(axis=2)
     harsh, used = np.maximum(SIDES * (_MILD_C - now.outdoor_c) / _HARSH_K, 0), now.occupied.mean(axis=1)
     inputs = np.column_stack([*kw, *kw * harsh, *used * harsh, *kw**2, used, now.daily_terms])
-    usual_kw = np.nanmean(np.abs(history.meter_kw), axis=1)[:, None] + 1e-6
+    usual_kw = np.nanmean(np.abs(history.meter_kw), axis=1)[:, None]
+    usual_kw += 0.01 * usual_kw.max() + 1e-6  # a fuel that is never used would seem to be known exactly
     mean = np.zeros((2, inputs.shape[1]))
     mean[0, :2] = 0.3
     # A meter that falls to nothing has little else on it, and its daily pattern is then that of the loads.
