@@ -203,6 +203,7 @@ def records(case):
 
 
 SIM, EPLUS = "simulator", "energyplus"
+OLD_OFFICE, OLD_SCHOOL = (f"RefBldg{each}New2004_Chicago.idf" for each in ("MediumOffice", "PrimarySchool"))
 TUNING = [
     Case(SIM, "valve", "OfficeSmallMass", "Cool_Dry", "01-09", "pi", 1, 3),
     Case(SIM, "valve", 2, "Hot_Dry", "06-05", "mpc", 2, 3),
@@ -218,10 +219,15 @@ TUNING = [
     Case(EPLUS, "setpoint", "RetailStandalone", "Mixed_Humid", "03-06", "schedule", 12, 3),
     Case(EPLUS, "system", "OfficeMedium", "Cool_Dry", "02-06", "sequence", 13),
     Case(EPLUS, "system", "OfficeMedium", "Mixed_Humid", "08-21", "sequence", 14),
-]
-# No building, climate or seed of these is among those above.
-SCORED = [
+    # Scored once, and then studied.
     Case(EPLUS, "system", "RefBldgLargeOfficeNew2004_Chicago.idf", "Cool_Humid", "04-03", "sequence", 101, 4),
+    Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104, 1),
+]
+# No building model or seed of these is among those above. The first three are older editions of two there.
+SCORED = [
+    Case(EPLUS, "system", OLD_OFFICE, "Cold_Dry", "11-06", "sequence", 141),
+    Case(EPLUS, "system", OLD_SCHOOL, "Warm_Humid", "01-16", "sequence", 142, 1),
+    Case(EPLUS, "system", OLD_OFFICE, "Warm_Dry", "05-15", "sequence", 143, 1),
     Case(EPLUS, "setpoint", "RetailStripmall", "Cold_Humid", "02-06", "ramp", 102, 3),
     Case(EPLUS, "setpoint", "RestaurantSitDown", "Warm_Dry", "10-02", "schedule", 103),
     Case(SIM, "valve", 106, "Cold_Dry", "02-06", "pi", 106, 3),
@@ -237,5 +243,4 @@ SCORED = [
         Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 5 * n:02}-09", "ramp", 130 + n, 0)
         for n in range(2)
     ),
-    Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104, 1),
 ]

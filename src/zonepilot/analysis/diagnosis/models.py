@@ -20,6 +20,7 @@ from zonepilot.core.observation import Site
 
 LEAST_ROWS = 48
 IDLE_K, PAST_K = 0.4, 0.6  # inside its setpoints a thermostat does nothing, and outside them all it can
+_GUST_K = 3.0  # a door throws a zone so far past its setpoint, and an hour later it is mostly back
 _MASS_H = (1.5, 4.0, 12.0, 36.0)
 _NEIGHBOURS, _LEAST_NOISE_K, _MISFIT, _BOUND_NOISE = 6, 0.03, 0.1, 3.0
 _MOST_RATED = 50  # among more zones, one meter cannot tell their rates apart
@@ -79,11 +80,15 @@ class Terms:
 
     @cached_property
     def is_unusual(self) -> Bools:
-        """A closure or an event, and the hours just after, when the usual gains may or may not come."""
+        """A closure or an event, when the usual gains may or may not come, or a gust; and the hours after."""
         apart = np.full((2, *self.occupied.shape), np.nan)
         for each, week in zip(apart, (168, 336), strict=True):
             each[week:] = np.abs(self.hours.occupied[week:] - self.hours.occupied[:-week])
-        is_unusual: Bools = lagged(1.0 * (np.fmin(*apart) > 0.5), 2) > 0.1
+        change_k, next_k = self.end_c - self.start_c, np.diff(self.end_c, axis=0, append=self.end_c[-1:])
+        is_thrown = (change_k < -_GUST_K) & (self.end_c < self.hours.heating_c - _GUST_K)
+        is_thrown |= (change_k > _GUST_K) & (self.end_c > self.hours.cooling_c + _GUST_K)
+        is_gust = is_thrown & (next_k * change_k < -(change_k**2) / 2)
+        is_unusual: Bools = lagged(1.0 * ((np.fmin(*apart) > 0.5) | is_gust), 2) > 0.1
         return is_unusual
 
     @cached_property

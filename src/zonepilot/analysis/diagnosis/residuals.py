@@ -3,9 +3,10 @@
 from collections.abc import Container, Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import toeplitz
 
-from zonepilot.analysis.diagnosis.models import MeterModel, Residuals, Terms, ZoneModel
+from zonepilot.analysis.diagnosis.models import PAST_K, MeterModel, Residuals, Terms, ZoneModel
 from zonepilot.analysis.diagnosis.rules import Finding
 from zonepilot.analysis.diagnosis.signatures import Errors, Match, Window, best_match, meter_match
 from zonepilot.core.arrays import Bools, Floats
@@ -89,7 +90,9 @@ class ResidualChecks:
             drifting = old.first - recent if old and old.kind == "drifting_sensor" else None
             match = best_match(model, window, drifting)
             raises = _RAISES if model.has_signal else _RAISES * 0.7  # bounds have made the models cautious
-            least = _KEEPS if old else caution * (_EXPLAINS if zone in failing else raises)
+            too_cold, too_hot = terms.past_k[:, rows, zone] > PAST_K
+            explains = zone in failing and match.mark @ too_hot > match.mark @ too_cold
+            least = _KEEPS if old else caution * (_EXPLAINS if explains else raises)
             if not old and self._site.air_handler and match.kind != "leaking_valve" and match.mark.sum() > 0:
                 least = 2 * raises  # or it may be a load that the box cannot meet, which has its own rule
             if match.evidence > least and (old or _is_large(match, model, window.errors.missed)):
@@ -194,9 +197,9 @@ def _is_large(match: Match, model: ZoneModel, missed: Floats) -> bool:
     """Whether it would be worth a visit."""
     if match.kind == "drifting_sensor":
         return abs(match.size) > _LEAST_DRIFT_K and match.stop - match.first > 6
-    mark_k = (
-        np.clip(missed * np.sign(match.mark), 0, np.abs(match.mark)) / model.pull
-    )  # as far as it was seen
+    seen_k = np.pad(np.clip(missed * np.sign(match.mark), 0, np.abs(match.mark)) / model.pull, 2)
+    # A door or a burst of air upsets an hour or two, which a running median leaves out.
+    mark_k = np.median(sliding_window_view(seen_k, 5), axis=1)
     is_long = match.kind == "open_window" or (mark_k > _LEAST_K / 2).sum() >= 5
     return bool(is_long and mark_k.sum() > _LEAST_KH and mark_k @ mark_k > _LEAST_K * mark_k.sum())
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zonepilot.analysis.diagnosis.models import IDLE_K, Terms
+from zonepilot.analysis.diagnosis.models import IDLE_K, PAST_K, Terms
 from zonepilot.core.arrays import Bools, Floats
 from zonepilot.core.observation import Site
 from zonepilot.core.units import Scale
@@ -17,6 +17,7 @@ from zonepilot.core.units import Scale
 _FAR_K = 1.0  # past a setpoint, or inside both
 _REHEAT_K = 3.0  # the Guideline's rise across a coil that should be shut
 _WIDE_OPEN, _REQUEST_SHARE = 0.9, 0.7  # its request for colder air, and its alarm on the hours with one
+_HOT_K = 1.7  # its request by temperature, for a box that ventilation alone holds open
 _HABIT = 0.1  # the share of earlier hours beyond which a zone is just like that
 
 
@@ -198,9 +199,10 @@ class Rules:
             lambda at: f"Its box warmed the air by {self._kelvins(rise_k[at])} with no call for heat",
             ("stuck_valve",),
         )
-        needed = np.fmax(hours.asked_flow, np.array(self._site.ventilation or np.nan, float))
-        is_reheating = is_blowing & (rise_k > _REHEAT_K) & (hours.discharge_c < hours.end_c + 5)
-        is_wide = hours.damper > np.fmax(needed + 0.25, 0.55)
+        under_k, over_k = hours.heating_c - hours.end_c, hours.end_c - hours.cooling_c
+        is_heated = rise_k > np.where(under_k > -IDLE_K, _FAR_K, _REHEAT_K)
+        is_reheating = is_blowing & is_heated & (hours.discharge_c < hours.end_c + 5)
+        is_wide = hours.damper > np.fmax(self._needed + 0.25, 0.55)
         yield _Rule(
             "heating_and_cooling",
             is_reheating & is_wide,
@@ -212,6 +214,43 @@ class Rules:
                 f"{self._degrees(hours.supply_c[at])}, and reheated it by {self._kelvins(rise_k[at])}"
             ),
         )
+        # Between its setpoints a box rests at its minimum. One that moves is following other setpoints.
+        least = np.where((hours.ours > 0) & np.isfinite(hours.asked_flow), hours.asked_flow, self._needed)
+        is_idle = is_blowing & (hours.slack_k > _FAR_K)
+        is_still = np.abs(np.diff(hours.damper, axis=0, prepend=0)) < 0.01
+        yield _Rule(
+            "out_of_hours",
+            is_idle & ~occupied & self._terms.is_mild & (hours.damper > least + 0.15) & ~is_still,
+            ~occupied & ~(hours.damper > least + 0.05),
+            5,
+            4,
+            lambda at: f"Though set back, its box kept it at {self._degrees(hours.end_c[at])}",
+            is_relative=True,
+        )
+        yield _Rule(
+            "heating_and_cooling",
+            is_idle & is_wide & is_still & (hours.discharge_c < hours.end_c),
+            is_blowing & ~is_wide,
+            6,
+            2,
+            lambda at: f"Its box stayed {hours.damper[at].mean():.0%} open to cold air with no call for it",
+            ("stuck_valve",),
+            True,
+        )
+        is_cold, is_hot = (is_blowing & occupied & (each > PAST_K) for each in (under_k, over_k))
+        is_cold &= (is_blowing & (rise_k > _REHEAT_K)).any(axis=0)  # some boxes have no coil
+        is_raised = hours.damper > self._needed + 0.15
+        yield _Rule(
+            "stuck_valve",
+            (is_cold & (rise_k < _FAR_K)) | (is_hot & (hours.damper < 0.5) & ~is_raised),
+            is_blowing & ((rise_k > _REHEAT_K) | is_raised),
+            4,
+            2,
+            lambda at: (
+                f"Its box did not respond at {self._kelvins(np.fmax(under_k, over_k)[at])} past its setpoint"
+            ),
+            is_relative=True,
+        )
 
     def _rogue_zone(self) -> Iterator[_Rule]:
         hours = self._hours
@@ -220,6 +259,7 @@ class Rules:
         runs, over_k = self._terms.occupied & ~(hours.fan < 0.5), hours.end_c - hours.cooling_c
         requests = runs & (hours.damper > _WIDE_OPEN) & (over_k > -IDLE_K)
         others = (requests @ self._shares_air - requests) / np.maximum(self._shares_air.sum(axis=0) - 1, 1)
+        requests &= ~(self._needed > _WIDE_OPEN) | (over_k > _HOT_K)
         is_alone = requests & (others < 0.3) & (self._shares_air.sum(axis=0) > 2)
         share = is_alone[-24:].sum(axis=0) / np.maximum(runs[-24:].sum(axis=0), 1)
         yield _Rule(
@@ -234,6 +274,12 @@ class Rules:
             ),
             ("lost_capacity",),
         )
+
+    @cached_property
+    def _needed(self) -> Floats:
+        """The share of each box's flow that ventilation takes."""
+        needed: Floats = np.fmax(self._hours.asked_flow, np.array(self._site.ventilation or np.nan, float))
+        return needed
 
     @cached_property
     def _shares_air(self) -> Floats:

@@ -19,7 +19,7 @@ from zonepilot.core.units import SCALES, Scale
 from zonepilot.runs.record.source import Record
 
 LOOK_H = 4
-_WEAK = ("lost_capacity", "stuck_valve")
+_WEAK = ("lost_capacity", "stuck_valve", "heating_and_cooling")
 LEARNS_FROM, _LOOKS_BACK, _LOOKS_ON = timedelta(weeks=3), timedelta(weeks=8), timedelta(days=3)
 _RECENT_H, _FIRST_H = 60, 72  # the hours before today that are looked at, and those that only teach
 _UNSEEN_H = 5 * 24  # after which a fault that has shown no sign is taken to be over
