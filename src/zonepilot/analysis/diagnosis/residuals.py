@@ -27,7 +27,7 @@ _WORDS = {
     "leaking_valve": "It {gained} about {rate} more than its demand explains",
     "heating_and_cooling": "The meter ran high, and part of its heating or cooling had no effect",
     "out_of_hours": "It was held at {temp}, although its setpoints were set back",
-    "lost_capacity": "Its heating or cooling delivered about {size:.0%} less than it used to",
+    "lost_capacity": "Its {weak} delivered about {size:.0%} less than it used to",
     "open_window": "It {gained} about {rate} more than usual, in step with the outdoor air at {outdoor}",
     "drifting_sensor": "Its sensor reads about {error} {too}, judging by its heat, neighbours and weather",
 }
@@ -174,9 +174,10 @@ class ResidualChecks:
         words = _WORDS[match.kind].format(
             rate=rate,
             gained="gained" if missed_k.mean() > 0 else "lost",
+            weak="cooling" if missed_k.mean() > 0 else "heating",
             size=match.size,
             temp=f"{scale.shown(window.temp_c[at].mean()):.1f} {scale.symbol}",
-            outdoor=f"{scale.shown(window.outdoor_c[at].mean()):.0f} {scale.symbol}",
+            outdoor=f"{scale.shown(window.outdoor_c[at].mean()):z.0f} {scale.symbol}",
             error=f"{abs(match.size) * scale.per_k:.1f} {scale.change_symbol}",
             too="too high" if match.size > 0 else "too low",
         )
