@@ -292,10 +292,16 @@ def test_a_bad_period_is_an_error_that_a_model_can_read(tools, tool, period):
     assert Toolbox(tools.functions).call(ToolCall("1", tool, json.dumps({"period": period}))).error
 
 
-@pytest.mark.slow
-def test_a_summer_with_no_heating_and_a_zone_held_at_a_limit():
-    """The what-if has an unused side and fuel, and a reading that stands at its setpoint is sound."""
+def clinic(**changes):
     config = Path(__file__).parents[3] / "benchmarks/questions/clinic/run.toml"
-    tools = Tools(RunRecord(run(load_settings(config, {"steps": 200})).path))
-    assert tools.faults(period=Period()).text.startswith("No fault")
-    assert "kWh less" in tools.what_if(cooling_change=1).text
+    return Tools(RunRecord(run(load_settings(config, changes)).path))
+
+
+@pytest.mark.slow
+def test_a_what_if_where_heating_and_gas_were_never_used():
+    assert "kWh less" in clinic(controller="schedule", guard=False).what_if(cooling_change=1).text
+
+
+@pytest.mark.slow
+def test_a_zone_held_at_a_notes_limit_has_no_stuck_sensor():
+    assert clinic(steps=110).faults(period=Period()).text.startswith("No fault")

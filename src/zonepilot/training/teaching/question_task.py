@@ -32,7 +32,7 @@ from zonepilot.training.teaching.settings import QuestionsTeaching
 _SHIPPED = Path(str(files("zonepilot.training.teaching") / "questions"))
 _LABELS = (TOPICS, STATISTICS, PICKS)
 _BATCH, _ROUND_STEPS, _RATE, _HEAD_RATE = 32, 16, 4e-3, 1e-2
-_HELD_OUT, _MOST_WRONG = 12, 0.035  # every twelfth lesson sets the threshold, and teaches nothing
+_HELD_OUT, _MOST_WRONG = 12, 0.02  # every twelfth lesson sets the threshold, and teaches nothing
 _SMOOTHING = 0.05  # or it is as sure of its mistakes as of the rest
 Lesson = tuple[str, Intent]
 
