@@ -101,10 +101,10 @@ class NoteModel(TaughtModel):
         size = _BATCH if self._wording.has_encoder else 1  # padding would move a decoder's positions
         found: dict[str, dict[str, float]] = {}
         for batch in (ordered[at : at + size] for at in range(0, len(ordered), size)):
-            found |= zip(batch, self._answers([prompts[each] for each in batch]), strict=True)
+            with torch.inference_mode():
+                found |= zip(batch, self._answers([prompts[each] for each in batch]), strict=True)
         return found
 
-    @torch.inference_mode()
     def _answers(self, prompts: list[list[int]]) -> list[dict[str, float]]:
         """A beam search that drops what is unlikely, so that a plain note costs one beam."""
         tokenizer, model, end = self._wording.tokenizer, self._model, self._wording.tokenizer.eos_token_id
@@ -158,7 +158,7 @@ class _Beam(NamedTuple):
 
 
 def _extended(beams: list[_Beam], chances: Any) -> list[_Beam]:
-    """Each note's likeliest beams, one token longer. A note keeps its best, however unlikely."""
+    """Each note's likeliest beams, one token longer."""
     best = chances.topk(_BEAMS)
     by_note = defaultdict[int, list[_Beam]](list)
     for row, (beam, shares, tokens) in enumerate(
@@ -171,6 +171,6 @@ def _extended(beams: list[_Beam], chances: Any) -> list[_Beam]:
     return [
         each
         for own in by_note.values()
-        for rank, each in enumerate(sorted(own, reverse=True)[:_BEAMS])
-        if each.chance >= _LEAST_CHANCE or not rank
+        for each in sorted(own, reverse=True)[:_BEAMS]
+        if each.chance >= _LEAST_CHANCE
     ]

@@ -47,14 +47,14 @@ def _of_a_band(statement: Statement, note: str) -> str | None:
 
 
 def _of_an_outage(statement: Statement, note: str) -> str | None:
-    heats, cools, side = re.search(_HEATING, note), re.search(_COOLING, note), statement.get("what")
-    if side == "both":
-        is_other = bool(heats) != bool(cools) and not re.search(_EITHER, note) and heats
-    else:
-        is_other = re.search(_BOTH, note) or (
-            cools and not heats if side == "heating" else heats and not cools
-        )
-    return "heating and cooling may be confused" if is_other and side else None
+    heats, cools = (bool(re.search(each, note)) for each in (_HEATING, _COOLING))
+    is_both = bool(re.search(_BOTH, note))
+    is_other = {
+        "both": heats and not cools and not re.search(_EITHER, note),
+        "heating": is_both or (cools and not heats),
+        "cooling": is_both or (heats and not cools),
+    }
+    return "heating and cooling may be confused" if is_other.get(statement.get("what") or "") else None
 
 
 def _of_a_sensor(statement: Statement, note: str) -> str | None:

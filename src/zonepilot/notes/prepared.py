@@ -101,28 +101,28 @@ class PreparedNote:
         """With a mark for each name in it, and those names. A longer name wins."""
         text, found = re.sub("[\ue000-\uf8ff]", "", NoteText(self.note).whole), list[str]()
         names = sorted(self._names, key=len, reverse=True)
-        for is_exact, name in product((True, False), names):
-            if (spans := _spans(name, text, is_exact)) and len(found) < len(_STAND_INS):
+        for find, name in product((_written, _mistyped), names):
+            if (spans := find(NoteText(name).whole, text)) and len(found) < len(_STAND_INS):
                 found += [] if name in found else [name]
                 for start, end in reversed(spans):
                     text = f"{text[:start]} {chr(_FIRST_MARK + found.index(name))} {text[end:]}"
         return text, found
 
 
-def _spans(name: str, text: str, is_exact: bool) -> list[tuple[int, int]]:
-    """In any case or accents. If not exact, with a typo, or a Chinese character of the same sound."""
-    name = NoteText(name).whole
-    if not is_exact:
-        if not re.fullmatch(f"{HAN}{{3,}}", name):
-            words = {
-                folded(each[0]): each.span()
-                for each in re.finditer(rf"{WORD}", text)
-                if unknown_words(each[0])
-            }
-            alike = get_close_matches(folded(name), words, 1, 0.88) if name.isalpha() else []
-            return [words[each] for each in alike if each[0] == folded(name)[0] and len(each) <= len(name)]
+def _mistyped(name: str, text: str) -> list[tuple[int, int]]:
+    """Where the name stands with a typo, or with a Chinese character of the same sound."""
+    if re.fullmatch(f"{HAN}{{3,}}", name):
         slips = (re.finditer(f"{name[:at]}{HAN}{name[at + 1 :]}", text) for at in range(len(name)))
-        return next(([m.span()] for m in chain(*slips) if _in_ascii(m[0]) == _in_ascii(name)), [])
+        return next(([each.span()] for each in chain(*slips) if _in_ascii(each[0]) == _in_ascii(name)), [])
+    if not name.isalpha():
+        return []
+    words = {folded(each[0]): each.span() for each in re.finditer(WORD, text) if unknown_words(each[0])}
+    alike = get_close_matches(folded(name), words, 1, 0.88)
+    return [words[each] for each in alike if each[0] == folded(name)[0] and len(each) <= len(name)]
+
+
+def _written(name: str, text: str) -> list[tuple[int, int]]:
+    """Where the name stands, in any case and with or without its accents."""
     words = re.findall(rf"\d+|{WORD}", _folded_in_place(name))
     if not words or words[0] not in (plain := _folded_in_place(text)):
         return []

@@ -82,8 +82,8 @@ def _with_year_and_zone(
         written |= {("on", day[:-5]): day, ("on", day[:-2]): day}
     for weekday in WEEKDAYS:
         found = list(re.finditer(rf"\b{weekday}\w*,? (?:the )?(\d\d?/\d\d?\b|\S+ \S+)?", note, re.IGNORECASE))
-        if len(found) == 1 and found[0][1] and (day := _day(found[0][1])):
-            written["on", weekday] = written.get(("on", day), day)
+        if len(found) == 1 and found[0][1] and (date := _day(found[0][1])):
+            written["on", weekday] = written.get(("on", date), date)
     is_alone = len(statements) == len(zones.named) == 1 and not statements[0].has("not")
     if is_alone and not re.search(WHOLE, text.left.casefold()) and statements[0].kind != "shed":
         written["in", "all"] = zones.named[0]

@@ -149,7 +149,7 @@ def test_the_notes_are_exported_with_the_users_own():
     assert teach("notes", "--export", "notes.jsonl", "--lessons", own).exit_code == 0
     *others, last = Path("notes.jsonl").read_text(encoding="utf-8").splitlines()
     reply = json.loads(last)["messages"][-1]["content"]
-    assert (len(others), str(*statements_in(ChatReply(text=reply)))) == (len(LESSONS), "cold; in snug")
+    assert (len(others), str(*statements_in(ChatReply(text=reply)))) == (len(set(LESSONS)), "cold; in snug")
 
 
 @pytest.mark.slow

@@ -96,7 +96,9 @@ def notes_command(
         list[Path] | None,
         option("FILE", "Labelled notes of your own, beside the shipped ones. May be repeated."),
     ] = None,
-    steps: Annotated[int | None, option("N", "Steps, of 16 notes each.")] = None,
+    steps: Annotated[
+        int | None, option("N", "Steps, of 16 notes each. Default: 2080, or 100 with --start.")
+    ] = None,
     rank: Rank = None,
     scored_notes: Annotated[int | None, option("N", "How many notes score it. Default: all.")] = None,
     seed: options.Seed = None,

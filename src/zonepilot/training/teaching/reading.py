@@ -141,7 +141,7 @@ def calibrate(folder: Path, count: int | None) -> dict[str, Any]:
     """For each language, the confidence below which the reader asks, and the marks that result."""
     cases = [each for path in sorted(TUNING_FOLDER.glob("*.jsonl")) for each in read_cases(path)][:count]
     _log.info("Scoring the adapter on %s tuning notes.", len(cases))
-    model = NoteModel(str(folder), folder, read_description(folder), ChatSettings())
+    model = NoteModel(str(folder), folder, described := read_description(folder), ChatSettings())
     marked = defaultdict[str, list[_Marked]](list)
     for case, (language, best) in zip(cases, weighed_ahead(model, cases), strict=True):
         marked[language].append(_Marked(best.confidence, mark(case, best.reading), mark(case, Reading())))
@@ -153,36 +153,29 @@ def calibrate(folder: Path, count: int | None) -> dict[str, Any]:
         for language, own in marked.items()
         for each in own
     )
-    return {"languages": least_sure, "scores": {key: marks[key] for key in ("right", "wrong", "declined")}}
+    thresholds: dict[str, Any] = (
+        {"languages": least_sure} if "languages" in described else {"least_sure": least_sure[ENGLISH]}
+    )
+    return thresholds | {"scores": {key: marks[key] for key in ("right", "wrong", "declined")}}
 
 
 def weighed_ahead(model: NoteModel, cases: Sequence[Case]) -> list[tuple[str, Weighed]]:
     """Each note's language and best reading. The model reads in batches, and keeps its answers."""
     readers = [Reader(each.site_context, model) for each in cases]
 
-    def chances(notes: Sequence[PreparedNote | None]) -> list[Candidates | None]:
-        requests = [note and reader.request(note) for reader, note in zip(readers, notes, strict=True)]
-        model.read_ahead(filter(None, requests))
-        return [each and candidates_in(model.complete(each)) for each in requests]
+    def offers(notes: dict[int, PreparedNote]) -> dict[int, Candidates]:
+        requests = {number: readers[number].request(note) for number, note in notes.items()}
+        model.read_ahead(requests.values())
+        return {n: offer for n, each in requests.items() if (offer := candidates_in(model.complete(each)))}
 
-    notes = [reader.prepared(case.note) for reader, case in zip(readers, cases, strict=True)]
-    weighers = [
-        Weigher(note, case.now, case.site_context, case.active)
-        for note, case in zip(notes, cases, strict=True)
-    ]
-    firsts = list(zip(weighers, chances(notes), strict=True))
-    seconds = chances(
-        [each.second_look(own.chances) if own and own.knows_stand_ins else None for each, own in firsts]
-    )
-    return [
-        (
-            note.language,
-            weigher.best_of(
-                {} if not own else weigher.merged(own.chances, second.chances) if second else own.chances
-            ),
-        )
-        for note, (weigher, own), second in zip(notes, firsts, seconds, strict=True)
-    ]
+    notes = {n: readers[n].prepared(each.note) for n, each in enumerate(cases)}
+    weighers = [Weigher(notes[n], each.now, each.site_context, each.active) for n, each in enumerate(cases)]
+    first = offers(notes)
+    chances = {n: each.chances for n, each in first.items()}
+    looks = {n: weighers[n].second_look(each.chances) for n, each in first.items() if each.knows_stand_ins}
+    for number, second in offers({n: note for n, note in looks.items() if note}).items():
+        chances[number] = weighers[number].merged(chances[number], second.chances)
+    return [(note.language, weighers[n].best_of(chances.get(n, {}))) for n, note in notes.items()]
 
 
 class _Marked(NamedTuple):

@@ -21,6 +21,7 @@ TEACHING_BUILDINGS = (
     "RetailStripmall",
     "Warehouse",
 )
+_STEPS_AFTER_A_START = 100
 _SCORING = ("Office", "School", "OutPatient")
 
 
@@ -89,7 +90,7 @@ class NotesTeaching(TeachingSettings):
                 f"--start takes taught:notes, or hf:DIR from `zonepilot teach notes`, not {start}."
             )
         own = {"model": f"hf:{described['base']['name']}", "rank": described["settings"]["rank"]}
-        return super().given(flags | own | {"start": start})
+        return super().given({"steps": _STEPS_AFTER_A_START} | flags | own | {"start": start})
 
 
 class QuestionsTeaching(TeachingSettings):
