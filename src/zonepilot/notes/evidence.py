@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from zonepilot.core.periods import parse_days
+from zonepilot.notes.calendar import TIME_FIELDS
 from zonepilot.notes.contradictions import contradictions
 from zonepilot.notes.relevance import relevant_part
 from zonepilot.notes.repairs import WHOLE
@@ -16,6 +17,7 @@ from zonepilot.notes.zones import Places
 
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
 _TEMPERATURES = ("min", "max", "at", "shows", "really")
+_BANDS = ("band", "allow")
 _CLOCKS = ("from", "to")
 _PARTS = {"half": 2, "halve": 2, "pair": 2, "third": 3, "quarter": 4}
 _CLOCK = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?[ap]m\b|\b(\d{1,2}):\d\d\b|\b(?:noon|midday)\b")
@@ -25,6 +27,7 @@ _MONTH = re.compile(
     r"\b(?!jule|jane)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
 )
 _ORDINAL = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))")
+_MEANWHILE = r"meanwhile|those (?:\w+ )?da(?:y|te)s|that (?:whole )?(?:period|stretch)"
 _DAY_RANGE = r"\bweekdays\b|\bmon\w* ?(?:-|to) ?(?:thu|fri|sat)"
 _A_TEMPERATURE = rf"\d ?°?[cf]\b|degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
 _SITES = (
@@ -87,13 +90,15 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
     if any(re.search(rf"\b{each}\b", named) and each[:2] not in note for each in WEEKDAYS):
         yield "a weekday"
     wholes = {count for word, count in _PARTS.items() if word in note} or numbers - {0}
+    wholes = {int(each) for each in re.findall(r"\d of (?:the |our )?(\d+)", in_digits)} or wholes
     wholes = set() if "%" in note else wholes
     shares = numbers | {round(100 * part / each) for each in wholes if each <= 12 for part in range(each)}
     stated = [int(each[:-1]) for each in _values(statements, "left", "lost") if each != "some"]
     if any(not {each, 100 - each} & shares for each in stated):
         yield "a share"
-    if "all" in _values(statements, "in") and not re.search(
-        f"{WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note
+    is_whole = re.search(f"{WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note)
+    if "all" in _values(statements, "in") and (
+        not is_whole or re.search("th(?:at|is) room|out of office", note)
     ):
         yield "everywhere"
 
@@ -126,7 +131,7 @@ def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
         re.search(_DAY_RANGE, note)
         and re.search(r"\d", days)
         and not _values(statements, "every")
-        and _values(statements, "thru")
+        and _values(statements, "thru", "until")
     ):
         yield "a weekday"
     written = {one or other for one, other in _MINUTES.findall(note)} - {"00"}
@@ -139,6 +144,16 @@ def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
     ):
         yield "a temperature"
     timed = [(each.kind, each.all("in")) for each in facts if each.has(*_CLOCKS)]
+    if days and any(each.kind == "use" and not each.has(*TIME_FIELDS) for each in facts):
+        yield "another fact's time"
+    if (
+        re.search(_MEANWHILE, note)
+        and days
+        and any(each.kind in _BANDS and not each.has(*DAY_FIELDS) for each in facts)
+    ):
+        yield "another fact's time"
+    if re.search(r"\b(?:begin|start)s? in \S+ (?:min|hour)", note) and not _values(statements, "from"):
+        yield "a start"
     is_meanwhile = timed and re.search(r"during|while|for (?:that|it)\b", note)
     if any(
         is_meanwhile or (each.kind, each.all("in")) in timed

@@ -24,7 +24,8 @@ _COMPLAINT_K, _LARGEST_COMPLAINT_K, _LARGEST_ERROR_K = 1.0, 2.0, 6.0
 _MOST_PEOPLE = 10_000
 _FAHRENHEIT_FROM = 45  # no room is kept so hot in °C, nor so cold in °F
 _SAME_END = re.compile(
-    r"(?:end|finish)\w*(?: time)?(?: is)? (?:stay|unchanged|as|the same)|(?:same|still) (?:end|finish)", re.I
+    r"(?:end|finish)\w*(?: time)?(?: is|'s)? (?:stay|unchanged|as|the same)|(?:same|still) (?:end|finish)",
+    re.I,
 )
 _BAND_FIELDS, _SENSOR_FIELDS = ("min", "max", "at"), ("low", "high", "shows")
 

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from zonepilot.core.facts import Fact
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.answers import understood
+from zonepilot.notes.contradictions import ONLY_COOLS
 from zonepilot.notes.evidence import doubts, has_its_temperatures, omissions
 from zonepilot.notes.interpreting import Reading, SiteContext, interpret
+from zonepilot.notes.lexicon import CHINESE
 from zonepilot.notes.objections import objection, what_is_missing
 from zonepilot.notes.patterns import read_by_patterns
 from zonepilot.notes.prepared import PreparedNote
@@ -30,7 +32,7 @@ _MINOR_FACTOR = 0.4  # if it leaves out a time or a zone that seems to be of som
 _REWORDED_FACTOR = 0.5
 # The chance that the model spreads thinly is mostly on nonsense, but it may also be sure and wrong.
 _UNLISTED_FACTOR, _UNFORESEEN_WEIGHT = 0.25, 0.05
-_SETTLED = 0.88
+_SETTLED, _SECOND_SHARE = 0.88, 0.7  # the confidence that needs no second look, and that look's weight
 _UNCLEAR = Statement("unclear")
 
 
@@ -72,14 +74,16 @@ class Weigher:
         return None if is_settled or reworded.text == self._text else reworded
 
     def merged(self, chances: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float]:
-        """The mean of the chances from both looks, the likeliest first."""
+        """The weighted mean of the chances from both looks, the likeliest first."""
         stand_ins, both = self._prepared.reworded().stand_ins, defaultdict[str, float](float)
         named = (
             re.sub("|".join(stand_ins) or "$^", lambda match: stand_ins[match[0]], each) for each in second
         )
         spellings: dict[str, str] = {}
-        for answer, chance in [*chances.items(), *zip(named, second.values(), strict=True)]:
-            both[spellings.setdefault(answer.casefold(), answer)] += chance / 2
+        for answer, chance in chances.items():
+            both[spellings.setdefault(answer.casefold(), answer)] += chance * (1 - _SECOND_SHARE)
+        for answer, chance in zip(named, second.values(), strict=True):
+            both[spellings.setdefault(answer.casefold(), answer)] += chance * _SECOND_SHARE
         return dict(sorted(both.items(), key=lambda answer: -answer[1]))
 
     def best_of(self, chances: Mapping[str, float]) -> Weighed:
@@ -129,6 +133,8 @@ class Weigher:
     def _weighed(self, statements: Sequence[Statement]) -> Weighed:
         text, site_context, note = self._text, self._site_context, self._prepared.note
         found = doubts(statements, text, self._places)
+        if self._prepared.language == CHINESE:  # whose air conditioners heat too
+            found = [each for each in found if each != ONLY_COOLS]
         minor = set(omissions(statements, text, self._places)) - set(found)
         named = list(map(self._with_own_names, statements))
         if question := objection(statements, text, site_context.names, self._prepared.language != ENGLISH):

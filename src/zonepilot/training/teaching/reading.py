@@ -49,8 +49,8 @@ _BATCH, _ROUND_STEPS = 16, 32
 _RATE = 5e-3
 _OWN_TO_REVISED = 3
 _log = logging.getLogger(__name__)
-_MOST_WRONG, _MOST_WRONG_GLOSSED = 0.015, 0.03  # shares of the tuning notes
-_LOWEST_THRESHOLD = 0.5
+_MOST_WRONG, _MOST_WRONG_GLOSSED = 0.025, 0.015  # shares of the tuning notes
+_LOWEST_THRESHOLD = 0.65  # since a few tuning notes can flatter a reader
 
 
 class NotesTask:
