@@ -100,3 +100,8 @@ def test_a_work_order_loses_its_clerical_fields_and_keeps_its_fact():
     assert PreparedNote(row, (), "en").text == "Room: Lab; Target: 21C; Reported: Too cold; End: 9 May"
     note = "Lab ≥19 0700-1800 🙏 call 0161 555 0183"
     assert PreparedNote(note, (), "en").text == "Lab ≥19 0700-1800 call"
+
+
+def test_a_holiday_becomes_its_date_unless_the_note_has_that():
+    assert PreparedNote("Shut from 1pm Christmas Eve", (), "en").text == "Shut from 1pm 24 December"
+    assert PreparedNote("2025-12-25: Christmas Day", (), "en").text == "2025-12-25: Christmas Day"

@@ -37,12 +37,14 @@ _USUAL_FORMS = {
     r"\b(?:three|3)[ -]quarters\b(?! of an)": "75%",
     r"\b(?:a|one)[ -]third(?= of| capacity| power| output)": "33%",
     r"\b(?:a|one)[ -]quarter(?= of (?!an)| capacity| power| output)": "25%",
-    r"(?:christmas|xmas) eve\b(?!.{0,6}\d\d)": "24 December",
-    r"(?:christmas|xmas) day\b(?!.{0,6}\d\d)": "25 December",
-    r"boxing day\b(?!.{0,6}\d\d)": "26 December",
-    r"new year'?s eve\b(?!.{0,6}\d\d)": "31 December",
-    r"new year'?s day\b(?!.{0,6}\d)": "1 January",
     r"(?<=\S) ([,.;:])(?= |$)": r"\1",
+}
+_HOLIDAYS = {
+    "(?:christmas|xmas) eve": "24 December",
+    "(?:christmas|xmas) day": "25 December",
+    "boxing day": "26 December",
+    "new year'?s eve": "31 December",
+    "new year'?s day": "1 January",
 }
 # The fields of a work order that never hold its fact, each with the values that show it to be such a field.
 _WHEN = r"(?=.*(?:\d|day))(?!.*(?:°|\d ?[cf]\b|deg|cold|hot|warm))\S+(?: \S+){0,2}"
@@ -85,6 +87,9 @@ class PreparedNote:
             text = text.replace(chr(_FIRST_MARK + number), stand_in)
         for pattern, words in _USUAL_FORMS.items():
             text = re.sub(pattern, words, text, flags=re.IGNORECASE)
+        for holiday, date in _HOLIDAYS.items():
+            if not re.search(rf"(?<!\d)0?{date.split()[0]}(?!:?\d| ?[ap]m)", text):  # else it has its date
+                text = re.sub(rf"{holiday}\b", date, text, flags=re.IGNORECASE)
         return _in_ascii(_without_clerical_fields(text))
 
     @cached_property

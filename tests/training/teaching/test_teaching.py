@@ -110,6 +110,7 @@ def test_a_model_that_continues_text_learns_a_note_by_heart(tmp_path, monkeypatc
     monkeypatch.setattr(reading, "shipped_lesson_files", list)
     monkeypatch.setattr(reading, "_BATCH", 1)
     monkeypatch.setattr(reading, "_RATE", 0.1)
+    monkeypatch.setattr("zonepilot.llm.note_model._LEAST_CHANCE", 1e-4)
     own = written("own.txt", "hello there => none\n")
     teach("notes", "--out", "mine", "--model", llama, "--lessons", own, "--steps", 60, "--scored-notes", 1)
     model = open_model(Settings(model="hf:mine"))
