@@ -169,13 +169,14 @@ def weighed_ahead(model: NoteModel, cases: Sequence[Case]) -> list[tuple[str, We
         return {n: offer for n, each in requests.items() if (offer := candidates_in(model.complete(each)))}
 
     notes = {n: readers[n].prepared(each.note) for n, each in enumerate(cases)}
-    weighers = [Weigher(notes[n], each.now, each.site_context, each.active) for n, each in enumerate(cases)]
     first = offers(notes)
+    weighers = {n: Weigher(notes[n], cases[n].now, cases[n].site_context, cases[n].active) for n in first}
     chances = {n: each.chances for n, each in first.items()}
     looks = {n: weighers[n].second_look(each.chances) for n, each in first.items() if each.knows_stand_ins}
     for number, second in offers({n: note for n, note in looks.items() if note}).items():
         chances[number] = weighers[number].merged(chances[number], second.chances)
-    return [(note.language, weighers[n].best_of(chances.get(n, {}))) for n, note in notes.items()]
+    best = {n: each.best_of(chances[n]) for n, each in weighers.items()}
+    return [(note.language, best.get(n, Weighed(0.0, Reading()))) for n, note in notes.items()]
 
 
 class _Marked(NamedTuple):
