@@ -136,6 +136,7 @@ def test_a_model_that_continues_text_learns_a_note_by_heart(tmp_path, monkeypatc
     assert asked == ["Lab → cold, call ext 4417"]
 
 
+@pytest.mark.slow
 def test_notes_that_share_a_row_have_the_loss_that_they_have_alone(tmp_path):
     model, random = Wording(str(tiny_t5(tmp_path / "t5")), None).model(), np.random.default_rng(0)
     pairs = [tuple(random.integers(2, 30, size).tolist() for size in (3 + n, 9 - n)) for n in range(8)]
