@@ -1,4 +1,4 @@
-"""Measure on this machine, and write the tables of docs/results.md. About two hours on two cores.
+"""Measure on this machine, and write the tables of docs/results.md. About three hours on two cores.
 
 python scripts/write_results.py [NAME...]
 
@@ -31,6 +31,10 @@ COMMANDS = {
     "zones": "benchmarks/adaptive.py time",
     "reading": "benchmarks/notes.py test taught:notes none",
     "notes": f"{STUDY} --task notes {TAUGHT} --controller supervisor",
+    "questions": "benchmarks/questions.py test taught:questions none benchmarks/questions/through_mcp.jsonl",
+    "what_if": "benchmarks/what_if.py record",
+    "rollout": "benchmarks/what_if.py rollout",
+    "faults": "benchmarks/faults.py scored",
     "benchmark": f"{STUDY} {TASKS} {TAUGHT}",
     "method": f"{STUDY} {TASKS} --quick --controller llm",
     "guard_valves": "benchmarks/guard.py valves",
@@ -41,7 +45,7 @@ COMMANDS = {
     "service": "benchmarks/service.py",
     "fact_costs": "benchmarks/fact_costs.py",
 }
-TIMED = ("zones", "reading", "speed", "service")
+TIMED = ("zones", "reading", "questions", "speed", "service")
 FIGURES = {"kWh": ("energy_kwh", 0), "Cost": ("energy_cost", 1), "Discomfort, K·h": ("discomfort_kh", 1)}
 
 
