@@ -29,7 +29,7 @@ COMMANDS = {
     "air_handlers": "benchmarks/air_handlers.py scored",
     "cold_starts": "benchmarks/adaptive.py cold",
     "zones": "benchmarks/adaptive.py time",
-    "reading": "benchmarks/notes.py test taught:notes none",
+    "reading": "benchmarks/notes.py test taught:notes none glossed",
     "notes": f"{STUDY} --task notes {TAUGHT} --controller supervisor",
     "questions": "benchmarks/questions.py test taught:questions none benchmarks/questions/through_mcp.jsonl",
     "what_if": "benchmarks/what_if.py record",
@@ -45,7 +45,7 @@ COMMANDS = {
     "service": "benchmarks/service.py",
     "fact_costs": "benchmarks/fact_costs.py",
 }
-TIMED = ("zones", "reading", "questions", "speed", "service")
+TIMED = ("zones", "questions", "speed", "service")
 FIGURES = {"kWh": ("energy_kwh", 0), "Cost": ("energy_cost", 1), "Discomfort, K·h": ("discomfort_kh", 1)}
 
 
