@@ -1,4 +1,4 @@
-"""The `zonepilot` command for `make run` and `make serve`: it installs an extra that the job lacks, and starts again.
+"""The `zonepilot` command for make: it installs an extra that the job lacks, and starts again.
 
 A missing extra is found before any long work, and before a run's folder is made.
 """

@@ -103,6 +103,8 @@ def test_shell_examples_use_real_commands_flags_and_names(code):
         if program == "make":
             assert words[0] in " ".join(re.findall(r"^([a-z ]+):", text_of(ROOT / "Makefile"), re.M)).split()
         flags = command.make_context(program, words).params if program == "zonepilot" else {}
+        if program == "zonepilot" and command.name == "notes":  # its --start is a model, and no date
+            flags["model"] = flags.pop("start") or flags["model"]
         for key in flags.keys() & {"building", "weather", "controller", "model", "preset", "plant", "start"}:
             for value in filter(None, [flags[key]] if isinstance(flags[key], str | None) else flags[key]):
                 assert Settings(**{key: value})

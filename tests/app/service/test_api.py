@@ -44,7 +44,7 @@ def test_every_route_keeps_to_the_rights_of_its_key(service):
     assert len(routes) > 30
     assert refused(service.client_of(None), 401) == routes
     assert refused(occupant_of(service, GYM), 403) == routes - of_occupants
-    assert refused(viewer, 403) == changes | of_occupants | {("get", "/api/keys")}
+    assert refused(viewer, 403) == changes - {("post", "/api/ask")} | of_occupants | {("get", "/api/keys")}
 
 
 def test_keys_are_stored_hashed_and_can_be_revoked(service):

@@ -48,7 +48,7 @@ def facts(
     entries, start = record.journal(), period.start or record.span()[0]
     state, end = FactState(entries), min(period.end or start + _YEAR, start + 10 * _YEAR)
     times = step_times(start, max((end - start) // timedelta(minutes=15), 1), 900)
-    told = []
+    times, told = times[period.weekly.period.covers(times)], []
     for entry, item in ((one, each) for one in entries for each in one.get("items", ()) if each["fact"]):
         fact, sent = Fact.from_stored(item["fact"]), datetime.fromisoformat(entry["time"])
         is_then = period == Period() or fact.span.covers(times).any() or (or_sent and start <= sent < end)
