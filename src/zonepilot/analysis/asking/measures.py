@@ -82,8 +82,8 @@ class Measure:
         if self._statistic in ("min", "max"):
             at = (np.nanargmin if self._statistic == "min" else np.nanargmax)(values)
             step, place = np.unravel_index(at, values.shape)
-            figure += f" in {series.names[int(place)]}" * (values.shape[1] > 1)
-            return figure + f", on {moment_words(series.times[step].item())}" * (len(values) > 1)
+            figure += f" in {series.names[int(place)]}" if values.shape[1] > 1 else ""
+            return f"{figure}, on {moment_words(series.times[step].item())}" if len(values) > 1 else figure
         if self._statistic == "mean" and (low := np.nanmin(values)) < (high := np.nanmax(values)):
             return f"{figure} (from {series.figure(low)} to {series.figure(high)})"
         return figure
