@@ -203,7 +203,7 @@ def records(case):
 
 
 SIM, EPLUS = "simulator", "energyplus"
-OLD_OFFICE, OLD_SCHOOL = (f"RefBldg{each}New2004_Chicago.idf" for each in ("MediumOffice", "PrimarySchool"))
+OLD = "RefBldg{}New2004_Chicago.idf".format
 TUNING = [
     Case(SIM, "valve", "OfficeSmallMass", "Cool_Dry", "01-09", "pi", 1, 3),
     Case(SIM, "valve", 2, "Hot_Dry", "06-05", "mpc", 2, 3),
@@ -219,15 +219,12 @@ TUNING = [
     Case(EPLUS, "setpoint", "RetailStandalone", "Mixed_Humid", "03-06", "schedule", 12, 3),
     Case(EPLUS, "system", "OfficeMedium", "Cool_Dry", "02-06", "sequence", 13),
     Case(EPLUS, "system", "OfficeMedium", "Mixed_Humid", "08-21", "sequence", 14),
-    # Scored once, and then studied.
-    Case(EPLUS, "system", "RefBldgLargeOfficeNew2004_Chicago.idf", "Cool_Humid", "04-03", "sequence", 101, 4),
+    # Once scored, and then studied.
+    Case(EPLUS, "system", OLD("LargeOffice"), "Cool_Humid", "04-03", "sequence", 101, 4),
     Case(EPLUS, "system", "SchoolPrimary", "Mixed_Dry", "09-11", "sequence", 104, 1),
-]
-# No building model or seed of these is among those above. The first three are older editions of two there.
-SCORED = [
-    Case(EPLUS, "system", OLD_OFFICE, "Cold_Dry", "11-06", "sequence", 141),
-    Case(EPLUS, "system", OLD_SCHOOL, "Warm_Humid", "01-16", "sequence", 142, 1),
-    Case(EPLUS, "system", OLD_OFFICE, "Warm_Dry", "05-15", "sequence", 143, 1),
+    Case(EPLUS, "system", OLD("MediumOffice"), "Cold_Dry", "11-06", "sequence", 141),
+    Case(EPLUS, "system", OLD("PrimarySchool"), "Warm_Humid", "01-16", "sequence", 142, 1),
+    Case(EPLUS, "system", OLD("MediumOffice"), "Warm_Dry", "05-15", "sequence", 143, 1),
     Case(EPLUS, "setpoint", "RetailStripmall", "Cold_Humid", "02-06", "ramp", 102, 3),
     Case(EPLUS, "setpoint", "RestaurantSitDown", "Warm_Dry", "10-02", "schedule", 103),
     Case(SIM, "valve", 106, "Cold_Dry", "02-06", "pi", 106, 3),
@@ -237,10 +234,31 @@ SCORED = [
     Case(SIM, "setpoint", 111, "Warm_Dry", "08-14", "ramp", 111),
     Case(SIM, "setpoint", 112, "Mixed_Dry", "04-10", "ramp", 112),
     Case(SIM, "setpoint", 113, "Cool_Humid", "11-06", "adaptive", 113, 1),
-    # Sound records alone, for the rate of false alarms.
     *(Case(SIM, "valve", 120 + n, "Very_Cold", f"{5 + 5 * n:02}-06", "pi", 120 + n, 0) for n in range(2)),
     *(
         Case(SIM, "setpoint", 130 + n, "Warm_Humid", f"{1 + 5 * n:02}-09", "ramp", 130 + n, 0)
+        for n in range(2)
+    ),
+]
+# No building model or seed of these is among those above, though the large office is a later edition of one.
+# The air handlers are one of each type of building with boxes and under 50 zones that has a model left.
+SCORED = [
+    Case(EPLUS, "system", "OfficeLarge", "Cold_Humid", "10-16", "sequence", 241),
+    Case(EPLUS, "system", OLD("SecondarySchool"), "Mixed_Marine", "02-13", "sequence", 242, 1),
+    Case(EPLUS, "system", OLD("LargeHotel"), "Hot_Humid", "05-01", "sequence", 243, 1),
+    Case(EPLUS, "setpoint", OLD("SuperMarket"), "Cool_Marine", "01-23", "ramp", 202, 3),
+    Case(EPLUS, "setpoint", "RestaurantFastFood", "Mixed_Dry", "09-04", "schedule", 203),
+    Case(SIM, "valve", 206, "Very_Cold", "11-13", "pi", 206, 3),
+    Case(SIM, "valve", 207, "Warm_Humid", "07-10", "pi", 207),
+    Case(SIM, "valve", "RetailStandalone", "Mixed_Marine", "10-02", "pi", 209),
+    Case(SIM, "setpoint", 210, "Cold_Dry", "11-20", "schedule", 210),
+    Case(SIM, "setpoint", 211, "Hot_Humid", "06-12", "ramp", 211),
+    Case(SIM, "setpoint", 212, "Warm_Marine", "09-25", "ramp", 212),
+    Case(SIM, "setpoint", 213, "Mixed_Humid", "01-30", "adaptive", 213, 1),
+    # Sound records alone, for the rate of false alarms.
+    *(Case(SIM, "valve", 220 + n, "Cool_Dry", f"{4 + 5 * n:02}-10", "pi", 220 + n, 0) for n in range(2)),
+    *(
+        Case(SIM, "setpoint", 230 + n, "Mixed_Dry", f"{2 + 5 * n:02}-13", "ramp", 230 + n, 0)
         for n in range(2)
     ),
 ]
