@@ -217,8 +217,8 @@ def device():
             server.terminate()
 
 
-def one_state(kills, chance, tally, live_site=None, tamper=lambda service: None):
-    """In the current folder. Returns all that went wrong. `tamper` is given each service that was killed."""
+def one_state(kills, chance, tally, live_site=None):
+    """In the current folder. Returns all that went wrong."""
     site = live_site or Path(site_file()).read_text()
     Path("site.toml").write_text(site)
     flags, speed = (["--write"], None) if live_site else ([], 18_000)
@@ -263,6 +263,7 @@ def one_state(kills, chance, tally, live_site=None, tamper=lambda service: None)
                 tally.update({f"acknowledged: {kind}": number for kind, number in clients.made.items()})
                 tally["steps"] += service.rows("SELECT count(*) FROM steps")[0][0]
                 return problems + damage(service.state)
+            clients.notes()  # so that there is something to lose, however slow the machine
             with ThreadPoolExecutor() as pool:
                 jobs = [clients.notes, clients.zones, clients.building, clients.people]
                 working = [pool.submit(clients.until_killed, each) for each in jobs]
@@ -273,7 +274,6 @@ def one_state(kills, chance, tally, live_site=None, tamper=lambda service: None)
                 kill("while stepping")
             for each in working:
                 each.result()
-            tamper(service)
             if done < kills and chance.random() < 0.25:
                 service.launch()
                 time.sleep(chance.uniform(0, started_s))

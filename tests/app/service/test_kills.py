@@ -3,9 +3,11 @@
 import random
 import runpy
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from served import Served, site_file
 
 pytestmark = pytest.mark.slow
 BENCHMARK = str(Path(__file__).parents[3] / "benchmarks" / "kills.py")
@@ -18,10 +20,15 @@ def test_kills_at_random_moments_lose_nothing():
 
 
 def test_the_benchmark_sees_what_is_lost():
-    def tamper(service):
+    benchmark = runpy.run_path(BENCHMARK)
+    with closing(Served(site_file(), speed=18_000)) as service:
+        clients = benchmark["Clients"](service, random.Random(1))
+        clients.people()
+        service.wait_steps(4)
+        assert clients.losses() == []
         service.rows("UPDATE keys SET revoked = 1 WHERE role != 'operator'")
+        assert "('link', " in " ".join(clients.losses())
+        service.stop()
+        assert benchmark["damage"](service.state) == []
         service.rows("UPDATE checkpoint SET step = step - 1")
-
-    problems = " ".join(runpy.run_path(BENCHMARK)["one_state"](2, random.Random(1), Counter(), tamper=tamper))
-    assert "('link', " in problems
-    assert "What was learnt" in problems
+        assert "What was learnt" in " ".join(benchmark["damage"](service.state))
