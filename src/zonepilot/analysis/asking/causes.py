@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from zonepilot.analysis.asking.measures import Measure
-from zonepilot.analysis.asking.results import Result, chart_of, listed, moment_words
+from zonepilot.analysis.asking.results import CANNOT_SAY, Result, chart_of, currency_of, listed, moment_words
 from zonepilot.analysis.asking.series import OUT_OF_BAND_K, OUTSIDE, READINGS, TOTALS, Period, series_of
 from zonepilot.analysis.diagnosis import Diagnosis, diagnose
 from zonepilot.core.decision import Transition
@@ -26,14 +26,14 @@ _MOST_CHANGES, _YEAR = 5, timedelta(days=366)
 _STATES = {"waiting": " It waits for approval.", "withdrawn": " It was withdrawn."}
 
 
-def faults(record: Record, zones: Sequence[str], period: Period, kinds: Sequence[str] = ()) -> list[str]:
-    start, end = period.within(record)
-    return [
-        _fault_words(each)
+def faults(record: Record, zones: Sequence[str], period: Period) -> dict[str, Diagnosis]:
+    """By their words."""
+    (start, end), currency = period.within(record), currency_of(record.settings)
+    return {
+        _fault_words(each, currency): each
         for each in diagnose(record, min(start, end - timedelta(seconds=1)), end)
-        if (not kinds or {*kinds} & {each.kind, *each.alternatives})
-        and (not zones or {*zones} & {*each.zones})
-    ]
+        if not zones or {*zones} & {*each.zones}
+    }
 
 
 def facts(
@@ -77,6 +77,7 @@ def of_zone(record: Record, zone: str, period: Period, known: Sequence[str]) -> 
         *_how_set(record, zone, period),
         *_changes(record, start - timedelta(days=1), end, zone),
     ]
+    opening = opening if causes or not sides else f"{CANNOT_SAY} why. {opening}"
     if sides and not known:
         causes.append("No fault or note accounts for its leaving the band.")
     lines = {"temperature": temp.values[:, 0], "band low": low.values[:, 0], "band high": high.values[:, 0]}
@@ -108,12 +109,12 @@ def of_control(record: Record, period: Period) -> Result:
     return Result(text=" ".join([text, *_changes(record, *period.within(record))]))
 
 
-def _fault_words(fault: Diagnosis) -> str:
+def _fault_words(fault: Diagnosis, currency: str) -> str:
     where = f" in {listed(fault.zones)}" if fault.zones else ""
     until = f"and ended on {moment_words(fault.until)}" if fault.until else "and is still present"
     costs = [
-        words.format(abs(value), "more" if value > 0 else "less")
-        for value, words in ((fault.energy_kwh, "used {:,.0f} kWh {}"), (fault.cost, "cost {:,.2f} {}"))
+        words.format(abs(value), currency, "more" if value > 0 else "less")
+        for value, words in ((fault.energy_kwh, "used {0:,.0f} kWh {2}"), (fault.cost, "cost {:,.2f}{} {}"))
         if value is not None
     ]
     effect = f" It has {listed(costs)}." if costs else ""

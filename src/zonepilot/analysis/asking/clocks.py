@@ -1,9 +1,12 @@
 """The times of day that a question names."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from zonepilot.analysis.asking.series import Hours
+from zonepilot.core.periods import DAY_NAMES
 from zonepilot.notes.text import NoteText
 
 PARTS = {"morning": (6, 12), "afternoon": (12, 18), "evening": (18, 22), "night": (20, 30)}
@@ -50,6 +53,14 @@ def hours_words(start_h: float, end_h: float) -> str:
     """As a comfort file has them."""
     minutes = (round(60 * (each if each == 24 else each % 24)) for each in (start_h, end_h))
     return "-".join(f"{each // 60:02}:{each % 60:02}" for each in minutes)
+
+
+def days_words(days: Iterable[int]) -> str:
+    return ", ".join(DAY_NAMES[each][:3] for each in days)
+
+
+def days_by_hours(week: dict[int, Hours]) -> dict[Hours, tuple[int, ...]]:
+    return {hours: tuple(day for day in week if week[day] == hours) for hours in week.values()}
 
 
 def _clock(match: re.Match[str], part: str | None) -> Clock | None:

@@ -17,7 +17,7 @@ _COMMON = re.compile(
     "|on|or|our|says?|should|tell|that|the|there|this|to|us|we|what|when|wheres?|which|whom?|why|will|with|you"
     "|handbook|manual|documents?|according|please|often|supposed|meant|s"
 )
-_LEAST_SCORE, _NEAR_THE_BEST, _MOST_EMBEDDED = 0.3, 0.85, 300
+_LEAST_SCORE, _NEAR_THE_BEST, _MOST_EMBEDDED = 0.3, 0.7, 300
 _LEAST_WITH_SENSE = 0.38
 
 

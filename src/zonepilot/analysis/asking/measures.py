@@ -30,7 +30,7 @@ class Measure:
     """A `statistic` of a series. Hours are counted beyond the `threshold`."""
 
     def __init__(self, series: Series, statistic: Statistic, threshold: float | None = None) -> None:
-        self.series, self._statistic, self._threshold = series, statistic, threshold
+        self.series, self.statistic, self._threshold = series, statistic, threshold
         self._counts_hours = statistic.startswith("hours")
         if self._counts_hours and threshold is None:
             raise InputError(f"{statistic} needs a threshold.")
@@ -58,7 +58,7 @@ class Measure:
             "hours_above": lambda: hours @ (values > limit).any(axis=1),
             "hours_below": lambda: hours @ (values < limit).any(axis=1),
         }
-        return float(ways[self._statistic]())
+        return float(ways[self.statistic]())
 
     def figure(self, value: float) -> str:
         return f"{round(value, 2):g} h" if self._counts_hours else self.series.figure(value)
@@ -71,7 +71,7 @@ class Measure:
         """With `whole`, an amount leaves out days that are recorded in part, which would seem low."""
         days = self.series.times.astype("datetime64[D]")
         hours = {day: self.series.hours[days == day].sum() for day in np.unique(days)}
-        least_h = max(hours.values()) - 1.5 if whole and self._statistic in ("total", "daily_mean") else 0
+        least_h = max(hours.values()) - 1.5 if whole and self.statistic in ("total", "daily_mean") else 0
         found = {day_words(day.item()): self.value(days == day) for day, h in hours.items() if h >= least_h}
         return {day: value for day, value in found.items() if np.isfinite(value)}
 
@@ -79,12 +79,12 @@ class Measure:
         """Its figure, with where and when an extreme was, or the range about a mean."""
         series, figure = self.series, self.figure(self.value(column=column))
         values = series.values if column is None else series.values[:, [column]]
-        if self._statistic in ("min", "max"):
-            at = (np.nanargmin if self._statistic == "min" else np.nanargmax)(values)
+        if self.statistic in ("min", "max"):
+            at = (np.nanargmin if self.statistic == "min" else np.nanargmax)(values)
             step, place = np.unravel_index(at, values.shape)
             figure += f" in {series.names[int(place)]}" if values.shape[1] > 1 else ""
             return f"{figure}, on {moment_words(series.times[step].item())}" if len(values) > 1 else figure
-        if self._statistic == "mean" and (low := np.nanmin(values)) < (high := np.nanmax(values)):
+        if self.statistic == "mean" and (low := np.nanmin(values)) < (high := np.nanmax(values)):
             return f"{figure} (from {series.figure(low)} to {series.figure(high)})"
         return figure
 
@@ -112,7 +112,8 @@ def described(measure: Measure, when: str, pick: Pick | None, is_whole_site: boo
         subject = "" if pick.startswith("zone") else subject
         rank = f"{'highest' if pick.endswith('high') else 'lowest'} {measure.title}"
         rank = rank.replace("highest highest", "highest").replace("lowest lowest", "lowest")
-        text = f"{listed(winners)} had the {rank}{subject} {when}: {measure.figure(best)}."
+        told = measure.told(names.index(winners[0])) if winners[0] in names else measure.figure(best)
+        text = f"{listed(winners)} had the {rank}{subject} {when}: {told}."
     elif 1 < len(names) <= _MOST_SIDE_BY_SIDE and not is_whole_site:
         found = measure.by_zone()
         each_told = (f"{measure.told(names.index(name))} in {name}" for name in found)
@@ -133,9 +134,11 @@ def compared(measures: dict[str, Measure], zones: tuple[str, ...]) -> Result:
     text = (
         f"The {first.title}{subject} was {listed(f'{first.figure(v)} {when}' for when, v in found.items())}."
     )
-    return Result(
-        text=text + _difference(first, dict(zip(("the first", "the second"), found.values(), strict=True)))
-    )
+    text += _difference(first, dict(zip(("the first", "the second"), found.values(), strict=True)))
+    times = np.concatenate([each.series.times for each in measures.values()])
+    if first.statistic in ("total", "hours_above", "hours_below") and len(np.unique(times)) == len(times):
+        text += f" Together they come to {first.figure(sum(found.values()))}."
+    return Result(text=text)
 
 
 def discomfort(series: Series, side: str, limit: float, when: str, pick: Pick | None) -> Result:
@@ -186,5 +189,5 @@ def _lines(series: Series) -> dict[str, Floats]:
 
 def _gaps(series: Series) -> str:
     missing_h = series.hours @ np.isnan(series.values).all(axis=1)
-    is_amount = series.quantity.unit in ("kWh", "", "kg CO2")
+    is_amount = series.quantity.unit in ("kWh", "money", "kg CO2")
     return f" It leaves out {missing_h:g} h that were not metered." if missing_h and is_amount else ""

@@ -1,15 +1,22 @@
 """What a tool gives back, and how its figures and times are worded."""
 
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from zonepilot.core.arrays import Floats, Times
+from zonepilot.core.errors import InputError
+from zonepilot.core.files import read_text, read_toml
+from zonepilot.runs.settings import Settings
 
 CANNOT_SAY = "The record cannot say"
 MOST_ROWS, _MOST_POINTS, _MOST_LINES = 60, 400, 4
+_PRICE_UNIT = re.compile(r"((?<![A-Za-z])[A-Z]{3}|[$€£¥₹])[ _]?(?:/|per)[ _]?(?i:[km]wh)")
 Row = dict[str, str | float | None]
 
 
@@ -41,6 +48,20 @@ def chart_of(unit: str, times: Times, lines: Mapping[str, Floats]) -> Chart | No
         times=times[firsts].tolist(),
         lines={name: [rounded(each, 2) for each in values] for name, values in means.items()},
     )
+
+
+def currency_of(settings: Settings) -> str:
+    """With a space before it, or empty. A URDB rate is in dollars, and a price series has it in its unit."""
+    with suppress(InputError):
+        path = settings.tariff
+        if path and path.suffix.lower() == ".toml" and (named := read_toml(path).get("electricity")):
+            path = path.parent / Path(named).expanduser()
+        if path and path.suffix.lower() == ".json":
+            return " USD"
+        if path and path.suffix.lower() in (".csv", ".tsv"):
+            found = _PRICE_UNIT.search(f"{read_text(path)[:2000]} {settings.price_file.price_unit}")
+            return f" {found[1]}" if found else ""
+    return ""
 
 
 def rounded(value: float | None, decimals: int) -> float | None:

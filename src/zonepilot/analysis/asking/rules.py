@@ -23,8 +23,7 @@ class Rule(Section):
     kind: Literal["closed", "use", "band", "out", "sensor", "shed"]
     """Nobody there; people there; a temperature to keep; equipment off; a wrong reading; cut demand."""
     zones: tuple[str, ...] = ()
-    """None is all."""
-    period: Period = Period()
+    period: Period = Field(default_factory=Period)
     low: float | None = None
     """Of a band."""
     high: float | None = None

@@ -1,24 +1,21 @@
 """The change that a what-if question has in mind, as arguments of the tool `what_if`."""
 
 import re
-from collections import Counter, defaultdict
-from datetime import date
 from typing import Any
 
 import numpy as np
 
 from zonepilot.agents.intents import Intent
-from zonepilot.analysis.asking.clocks import PARTS, hours_words, take_clocks
+from zonepilot.analysis.asking.clocks import PARTS, days_by_hours, days_words, hours_words, take_clocks
 from zonepilot.analysis.asking.days import COUNT, WEEK, WEEKDAY, count_of, take_weekly_days
-from zonepilot.analysis.asking.series import READINGS, Period, series_of
+from zonepilot.analysis.asking.series import READINGS, Hours, Period, series_of, usual_week
 from zonepilot.core.errors import InputError
-from zonepilot.core.periods import DAY_NAMES, parse_days
+from zonepilot.core.periods import parse_days
 from zonepilot.core.units import SCALES
 from zonepilot.notes.text import NoteText
 from zonepilot.runs.record.source import Record
 
 Weekdays = tuple[int, ...]
-Hours = tuple[float, float]
 _EVERY_DAY, _ALL_DAY = tuple(range(7)), (0.0, 24.0)
 _FIGURE = r"\d[\d:.]* ?(?:[ap]m|°?[CF]\b)?"
 _FORMERLY = (
@@ -36,9 +33,14 @@ class Scenario:
     def __init__(self, text: NoteText, zones: tuple[str, ...], record: Record) -> None:
         self._text, self._zones, self._record = text, zones, record
         self._scale = SCALES[record.settings.units]
-        self._usual_days, self._usual_hours = _usual_week(record)
         text.discard(_FORMERLY)
         self._days = _take_days(text)
+        week = usual_week(record, zones) or dict.fromkeys(_EVERY_DAY, _ALL_DAY)
+        self._week = days_by_hours({day: week[day] for day in self._days if day in week} or week)
+        self._usual_days, self._usual_hours = (
+            tuple(week),
+            max(self._week, key=lambda each: len(self._week[each])),
+        )
 
     def arguments(self, intent: Intent) -> dict[str, Any]:
         kind = intent.topic.removeprefix("what_if_")
@@ -82,11 +84,12 @@ class Scenario:
             closed = tuple(each for each in self._days or _EVERY_DAY if each not in self._usual_days)
             return [nights, self._rule("band", closed, _ALL_DAY, **ends)] if closed else [nights]
         is_usual = {*self._days} <= {*self._usual_days} and not self._text.find("24/7|round the clock")
-        hours = hours or (self._usual_hours if is_usual else _ALL_DAY)
-        return [self._rule("band", self._days or self._usual_days, hours, **ends)]
+        if is_usual and not hours:
+            return [self._rule("band", days, usual, **ends) for usual, days in self._week.items()]
+        return [self._rule("band", self._days or self._usual_days, hours or _ALL_DAY, **ends)]
 
     def _rule(self, kind: str, days: Weekdays, hours: Hours, **figures: float) -> dict[str, Any]:
-        period = {"days": ", ".join(DAY_NAMES[each][:3] for each in days), "hours": hours_words(*hours)}
+        period = {"days": days_words(days), "hours": hours_words(*hours)}
         return {"kind": kind, "zones": self._zones, "period": period, **figures}
 
     def _hours(self, opens: bool) -> Hours | None:
@@ -129,17 +132,3 @@ def _take_days(text: NoteText) -> Weekdays:
     if words := ", ".join(filter(None, named)):
         return parse_days(words)
     return _EVERY_DAY if text.find("seven days|7 days|24/7") else ()
-
-
-def _usual_week(record: Record) -> tuple[Weekdays, Hours]:
-    """When most zones were occupied in the last three weeks: the commonest hours, on the commonest days."""
-    now, by_day = record.span()[1], defaultdict[date, list[float]](list)
-    for step in record.transitions(now - 3 * WEEK, now):
-        if (occupied := step.comfort.occupied) is not None and occupied.mean() > 0.5:
-            end = step.next_observation.time
-            by_day[end.date()].append(end.hour + end.minute / 60)
-    if not by_day:
-        return _EVERY_DAY, _ALL_DAY
-    counts = Counter(each.weekday() for each in by_day)
-    days = tuple(sorted(day for day, count in counts.items() if count >= max(counts.values()) / 2))
-    return days, Counter((min(each), max(each)) for each in by_day.values()).most_common(1)[0][0]

@@ -1,14 +1,16 @@
 """One quantity over a period of the record, by step and by zone, in the site's units."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Annotated, NamedTuple
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
-from zonepilot.analysis.asking.results import span_words
+from zonepilot.analysis.asking.results import currency_of, span_words
 from zonepilot.core.arrays import Floats, Times
 from zonepilot.core.comfort import band_error_k
 from zonepilot.core.decision import Transition, electric_kwh, energy_span_s
@@ -20,6 +22,7 @@ from zonepilot.core.units import SCALES
 from zonepilot.runs.record.source import Record, wall
 
 OUT_OF_BAND_K = 0.5
+Hours = tuple[float, float]
 
 
 def _on_the_sites_clock(time: datetime) -> datetime:
@@ -32,12 +35,16 @@ Moment = Annotated[datetime, AfterValidator(_on_the_sites_clock)]
 
 
 class Period(Section):
-    """By the site's clock. With nothing set, the whole record. Equal ends are one moment."""
+    """The tool `readings` describes it, once for all the tools."""
 
     start: Moment | None = None
-    end: Moment | None = Field(default=None, description="Not included: a day ends at the next 00:00.")
-    days: str | None = Field(default=None, description='Only these, as "Mon-Fri" or "Sat, Sun".')
-    hours: str | None = Field(default=None, description='Only these, as "08:00-18:00".')
+    end: Moment | None = None
+    days: str | None = None
+    hours: str | None = None
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {"type": "object", "properties": {name: {"type": "string"} for name in cls.model_fields}}
 
     @property
     def weekly(self) -> When:
@@ -94,8 +101,8 @@ TOTALS = {
     "energy": Quantity("energy used", "kWh", lambda s, _: s.energy_kwh),
     "electricity": Quantity("electricity used", "kWh", lambda s, _: electric_kwh(s)),
     "gas": Quantity("gas used", "kWh", lambda s, _: s.gas_kwh),
-    "cost": Quantity("cost", "", lambda s, _: s.energy_cost, decimals=2),
-    "demand_cost": Quantity("demand charge", "", lambda s, _: s.demand_cost, decimals=2),
+    "cost": Quantity("cost", "money", lambda s, _: s.energy_cost, decimals=2),
+    "demand_cost": Quantity("demand charge", "money", lambda s, _: s.demand_cost, decimals=2),
     "carbon": Quantity("carbon emitted", "kg CO2", lambda s, _: s.carbon_kg),
 }
 OUTSIDE = Quantity("distance outside the band", "K", _outside_k, True, True)
@@ -121,9 +128,14 @@ class Series:
 
 
 def series_of(
-    record: Record, quantity: Quantity, zones: Sequence[str], period: Period, occupied_only: bool = False
+    record: Record,
+    quantity: Quantity,
+    zones: Sequence[str],
+    period: Period,
+    occupied_only: bool = False,
+    with_end: bool = False,
 ) -> Series:
-    """For one moment, the step that holds it or the reading that is nearest."""
+    """For one moment, the step that holds it or the nearest reading. `with_end` keeps one at the end."""
     start, end = period.within(record)
     site, scale = record.site, SCALES[record.settings.units]
     step_length = timedelta(seconds=site.step_s)
@@ -143,12 +155,34 @@ def series_of(
         latest = start + step_length / 2 * quantity.is_at_end
         kept = np.flatnonzero(times <= np.datetime64(latest))[-1:]
     else:
-        is_last = quantity.is_at_end and end == record.span()[1]
+        is_last = quantity.is_at_end and (end == record.span()[1] or (with_end and end.hour > 0))
         inside = (times >= np.datetime64(start)) & (times < np.datetime64(end + step_length * is_last))
         kept = np.flatnonzero(inside & period.weekly.period.covers(times))
     values = np.array(rows, float).reshape(-1, len(places))[kept]
     if np.isnan(values).all():
         raise InputError(f"It has no {quantity.name} {period.words(record)}.")
     unit = {"°C": scale.symbol, "K": scale.change_symbol}.get(quantity.unit, quantity.unit)
+    unit = currency_of(record.settings).strip() if unit == "money" else unit
     shown = {"°C": scale.shown(values), "K": values * scale.per_k}.get(quantity.unit, values)
     return Series(quantity, unit, names, times[kept], np.array(hours)[kept], shown)
+
+
+def usual_week(record: Record, zones: Sequence[str] = ()) -> dict[int, Hours]:
+    """By weekday, the commonest hours in which most of the zones were occupied, in the last three weeks."""
+    now, by_day = record.span()[1], defaultdict[date, list[float]](list)
+    places = [*map(record.site.zones.index, zones or record.site.zones)]
+    first = datetime.combine(now - timedelta(weeks=3), datetime.min.time())
+    for step in record.transitions(first, now):
+        end, occupied = step.next_observation.time, step.comfort.occupied
+        is_whole = end.date() < now.date() or now - record.span()[0] < timedelta(weeks=1)
+        if is_whole and (occupied is None or occupied[places].mean() > 0.5):
+            by_day[end.date()].append(end.hour + end.minute / 60)
+    found = defaultdict[int, list[Hours]](list)
+    for day, hours in reversed(by_day.items()):
+        overnight = ((b, a) for a, b in pairwise(hours) if b - a > 2)
+        is_through = hours[0] == 0 and hours[-1] >= 23
+        found[day.weekday()].append(next(overnight, (0, 24)) if is_through else (hours[0], hours[-1]))
+    least = max(map(len, found.values()), default=0) / 2
+    return {
+        day: Counter(each).most_common(1)[0][0] for day, each in sorted(found.items()) if len(each) >= least
+    }

@@ -2,19 +2,22 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from zonepilot.analysis.asking import causes
+from zonepilot.analysis.asking.clocks import days_by_hours, days_words, hours_words
 from zonepilot.analysis.asking.documents import Embed, best_passages
 from zonepilot.analysis.asking.measures import Measure, Pick, Statistic, compared, described, discomfort
 from zonepilot.analysis.asking.places import zones_named
 from zonepilot.analysis.asking.planning import planned, simulated
-from zonepilot.analysis.asking.results import Result, listed
+from zonepilot.analysis.asking.results import Result, currency_of, listed
 from zonepilot.analysis.asking.rules import Rule
 from zonepilot.analysis.asking.series import (
     OUT_OF_BAND_K,
@@ -24,8 +27,9 @@ from zonepilot.analysis.asking.series import (
     Period,
     Quantity,
     series_of,
+    usual_week,
 )
-from zonepilot.analysis.diagnosis import NAMES
+from zonepilot.analysis.diagnosis import NAMES, Diagnosis
 from zonepilot.core.errors import InputError
 from zonepilot.core.facts import Kind
 from zonepilot.core.safety import SafetyLimits
@@ -41,9 +45,8 @@ from zonepilot.runs.what_if import Shift, what_if
 Reading = Literal[
     "temperature", "heating_setpoint", "cooling_setpoint", "band_low", "band_high", "co2", "outdoor", "power"
 ]
-Zones = Annotated[Sequence[str], Field(description="Names or aliases. None is all.")]
-Against = Annotated[Period | None, Field(description="A second period, to compare with.")]
-Picked = Annotated[Pick | None, Field(description="Name the zone or day with the highest or lowest.")]
+_SHORT = Field(json_schema_extra=lambda schema: schema.__delitem__("default"))  # which would cost tokens
+Zones, When = Annotated[Sequence[str], _SHORT], Annotated[Period, _SHORT]
 FaultKinds = Annotated[Sequence[str], Field(description=f"Only these, of: {', '.join(NAMES)}.")]
 Degrees = Annotated[float, Field(ge=-15, le=15)]
 WHOLE, _WEEK, _MOST_TOLD, _MOST_PROPOSALS = Period(), timedelta(days=7), 8, 10
@@ -80,12 +83,21 @@ class Tools:
         return site_context_of(settings.aliases, zones, limits, SCALES[settings.units])
 
     def site(self) -> Result:
-        """The zones and their aliases, the units, the time now, and the period that is recorded."""
+        """Zones and aliases, opening hours, what is measured, units, the time now, and the period recorded."""
         site, (first, now), context = self.record.site, self.record.span(), self.context
         text = [f"There are {len(site.zones)} zones: {listed(site.zones, 500)}."]
         text += [f"{as_quotation(name)} is {listed(zones)}." for name, zones in context.aliases.items()]
         if site.floor_m2 and None not in site.floor_m2:
             text.append(f"Their floor area is {sum(filter(None, site.floor_m2)):,.0f} m².")
+        for hours, days in days_by_hours(usual_week(self.record)).items():
+            text.append(f"Most zones are usually occupied {days_words(days)} {hours_words(*hours)}.")
+        steps = [*self.record.transitions(now - timedelta(hours=1, seconds=site.step_s))]
+        measured = (
+            name
+            for name, quantity in (READINGS | TOTALS).items()
+            if any(np.isfinite(np.array(quantity.of(each, site.step_s), float)).any() for each in steps)
+        )
+        text.append(f"It now records {listed(measured, 20)}. Meters are the whole building's.")
         text.append(
             f"The record runs from {first:%A %Y-%m-%d %H:%M} to {now:%A %Y-%m-%d %H:%M}, which is now."
         )
@@ -98,24 +110,30 @@ class Tools:
         self,
         quantity: Reading,
         zones: Zones = (),
-        period: Period = WHOLE,
+        period: When = WHOLE,
         statistic: Literal["mean", "min", "max", "hours_above", "hours_below"] = "mean",
         threshold: float | None = None,
         occupied_only: bool = False,
-        pick: Picked = None,
-        against: Against = None,
+        pick: Pick | None = None,
+        against: Period | None = None,
     ) -> Result:
-        """What was measured or set. `power` is the building's electric demand, whose max is the peak."""
+        """What was measured or set. `power` is the building's electric demand, whose max is the peak.
+
+        In every tool: `zones` are names or aliases, and none is all. A period is on the site's clock, and
+        unset is the whole record. It runs from `start`, as 2027-01-31T08:00, up to `end`, so a day ends at
+        the next 00:00, and equal ends are one moment. It may keep only `days`, as "Mon-Fri", and `hours`, as
+        "08:00-18:00". `against` is a second period, to compare with. `pick` names the highest or lowest.
+        """
         periods = [period, *filter(None, [against])]
         return self._measured(READINGS[quantity], zones, periods, statistic, pick, threshold, occupied_only)
 
     def totals(
         self,
         quantity: Literal["energy", "electricity", "gas", "cost", "demand_cost", "carbon"],
-        period: Period = WHOLE,
+        period: When = WHOLE,
         statistic: Literal["total", "daily_mean"] = "total",
-        pick: Picked = None,
-        against: Against = None,
+        pick: Pick | None = None,
+        against: Period | None = None,
     ) -> Result:
         """Of the whole building, which has no meters by zone. `cost` includes the demand charge."""
         return self._measured(TOTALS[quantity], (), [period, *filter(None, [against])], statistic, pick)
@@ -123,9 +141,9 @@ class Tools:
     def comfort(
         self,
         zones: Zones = (),
-        period: Period = WHOLE,
+        period: When = WHOLE,
         side: Literal["cold", "warm", "either"] = "either",
-        pick: Picked = None,
+        pick: Pick | None = None,
     ) -> Result:
         """For how many hours zones were occupied and over 0.5 K outside their comfort band."""
         series = series_of(self.record, OUTSIDE, self._zones(zones), period)
@@ -138,37 +156,61 @@ class Tools:
         if len(zones) > 1:
             raise InputError(f"{zone!r} is {listed(zones)}. Ask of one zone at a time.")
         recorded = Period(start=start, end=end)
-        known = causes.faults(self.record, zones, recorded) + causes.facts(
-            self.record, self.context, zones, recorded
-        )
+        known = [*causes.faults(self.record, zones, recorded)]
+        known += causes.facts(self.record, self.context, zones, recorded)
         if zones:
             return causes.of_zone(self.record, zones[0], period, known[:_MOST_TOLD])
         return causes.of_building(self.record, period, known[:_MOST_TOLD])
 
-    def plan(self, zones: Zones = (), period: Period = WHOLE) -> Result:
-        """What the controller expects of the coming day, and why. Name a zone for its setpoints."""
-        return planned(self.record, self._zones(zones), period)
+    def plan(self, zones: Zones = (), period: When = WHOLE, only_misses: bool = False) -> Result:
+        """The coming day's plan, and why. Name a zone for its setpoints. Misses are zones out of band."""
+        named, now = self._zones(zones), self.record.span()[1]
+        found = planned(self.record, named, period, only_misses)
+        with suppress(InputError):  # as where steps are too long to diagnose
+            faults = causes.faults(self.record, named, Period(start=now, end=now)) if named else {}
+            found.text += "".join(f" A fault may upset it: {each}" for each in [*faults][:_MOST_TOLD])
+        return found
 
-    def facts(self, zones: Zones = (), period: Period = WHOLE, kind: Kind | None = None) -> Result:
+    def facts(
+        self, zones: Zones = (), period: When = WHOLE, kind: Kind | None = None, latest: bool = False
+    ) -> Result:
         """People's notes and what each was taken to mean: closures, events, limits and outages."""
-        told = causes.facts(self.record, self.context, self._zones(zones), period, kind, or_sent=True)
-        more = f" There are {len(told) - _MOST_TOLD} earlier ones." * (len(told) > _MOST_TOLD)
-        return Result(text=" ".join(told[-_MOST_TOLD:]) + more or "There is no such note.")
+        named, most = self._zones(zones), 1 if latest else _MOST_TOLD
+        searches = (
+            ("", period, kind),
+            ("No such note is for then. ", WHOLE, kind),
+            ("No note is of that kind. ", WHOLE, None),
+        )
+        for opening, when, what in searches:
+            if told := causes.facts(self.record, self.context, named, when, what, or_sent=True):
+                more = f" Earlier ones: {len(told) - most}." * (len(told) > most)
+                return Result(text=opening + " ".join(told[-most:]) + more)
+        return Result(text="There is no such note.")
 
-    def faults(self, zones: Zones = (), period: Period | None = None, kinds: FaultKinds = ()) -> Result:
+    def faults(
+        self, zones: Zones = (), period: Period | None = None, kinds: FaultKinds = (), ended: bool = False
+    ) -> Result:
         """Diagnosed faults, with their evidence and cost. With no period, those present now."""
         named, now = self._zones(zones), self.record.span()[1]
-        if told := causes.faults(self.record, named, period or Period(start=now, end=now), kinds):
+
+        def wanted(found: dict[str, Diagnosis]) -> list[str]:
+            return [
+                words
+                for words, each in found.items()
+                if (not kinds or {*kinds} & {each.kind, *each.alternatives}) and (each.until or not ended)
+            ]
+
+        if told := wanted(found := causes.faults(self.record, named, period or Period(start=now, end=now))):
             return Result(text=" ".join(told[: 3 * _MOST_TOLD]))
         where, when = f" in {listed(named)}" if named else "", period.words(self.record) if period else "now"
-        text = f"No {'such ' * bool(kinds)}fault is found{where} {when}."
-        if not period and (
-            earlier := causes.faults(self.record, named, Period(start=now - 4 * _WEEK), kinds)
-        ):
-            text += f" Earlier: {' '.join(earlier[-_MOST_TOLD:])}"
+        text = f"No {'such ' * bool(kinds or ended)}fault is found{where} {when}."
+        if lately := wanted(causes.faults(self.record, named, Period(start=now - 4 * _WEEK))):
+            text += f" At other times in the last four weeks: {' '.join(lately[-_MOST_TOLD:])}"
+        elif found:
+            text += f" Other faults: {' '.join([*found][:_MOST_TOLD])}"
         return Result(text=text)
 
-    def control(self, period: Period = WHOLE) -> Result:
+    def control(self, period: When = WHOLE) -> Result:
         """Who decided the steps: the controller, the guard or a fallback. And what operators changed."""
         return causes.of_control(self.record, period)
 
@@ -205,7 +247,7 @@ class Tools:
         shift = Shift(heating_change / scale.per_k, cooling_change / scale.per_k, named)
         facts = [each.fact(self.context, start) for each in rules]
         found = what_if(self.record, start, end, facts, shift if heating_change or cooling_change else None)
-        return simulated(found, "; ".join(changes))
+        return simulated(found, "; ".join(changes), currency_of(self.record.settings))
 
     def propose_fact(self, rule: Rule, reason: Annotated[str, Field(max_length=300)]) -> Result:
         """Only when the person asks for a change. It does nothing until an operator approves it."""
@@ -232,7 +274,9 @@ class Tools:
     ) -> Result:
         named, measures = self._zones(zones) if quantity.is_by_zone else (), {}
         for period in periods:
-            series = series_of(self.record, quantity, named, period, occupied_only)
+            series = series_of(
+                self.record, quantity, named, period, occupied_only, statistic in ("min", "max")
+            )
             when = period.words(self.record) + " while occupied" * occupied_only
             measures[when] = Measure(series, statistic, threshold)
         return (
