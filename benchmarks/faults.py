@@ -10,7 +10,7 @@ simulator's.
 """
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import reduce
@@ -29,6 +29,7 @@ from zonepilot.core.units import CELSIUS
 WITHIN_H, AFTERMATH_H = 24, 48
 SOUND_WEEKS = HOURS / 168 - 1  # the first week's alarms count, though it does not
 BAND_K, BAND_H = 1.0, 2  # the plain alarm: so far outside the band, for so many hours of use
+SHOWS_K, SHOWS_H = 0.5, 3  # a fault shows if its zone reads so far from its twin, for so many hours
 PLANTS = {"simulator": "Simulator", "energyplus": "EnergyPlus"}
 POINTS = {
     "valve": {"valves": True},
@@ -116,16 +117,22 @@ def results(cases):
             key = {"plant": f"{PLANTS[case.plant]}, {points}", "building": (case.plant, case.building)}
             for injected, steps in runs:
                 hours = reported(case, site, injected, steps, has_heat)
+                if not injected:
+                    twin_c = hours.end_c
                 (due, final, others), alarms = diagnosed(site, hours, injected), band_alarms(hours)
                 weeks = SOUND_WEEKS * len(site.zones)
                 plain = sum((np.diff(each, prepend=-HOURS) > 24).sum() for each in alarms)
                 row = {"weeks": weeks, "false": sum(len(each.zones) or 1 for each in others), "plain": plain}
                 sound.append(key | row | {"faults": len(injected), "mattered": len(due)})
                 for fault, found in due.items():
-                    own = alarms[site.zones.index(fault.zone)]
+                    zone, until = site.zones.index(fault.zone), int(fault.matters_h + WITHIN_H)
+                    own, moved_k = alarms[zone], np.abs(hours.end_c - twin_c)[fault.start_h : until, zone]
                     kwh = [each.energy_kwh for each in final[fault] if each.kind == fault.kind]
                     row = {
                         "kind": NAMES[fault.kind],
+                        "named": found and found.name,
+                        "has_heat": has_heat,
+                        "shows": (moved_k > SHOWS_K).sum() >= SHOWS_H,
                         "found": is_found(fault, found),
                         "right": is_found(fault, found) and found.kind == fault.kind,
                         "listed": is_found(fault, found) and fault.kind in (found.kind, *found.alternatives),
@@ -176,9 +183,9 @@ def report(faults, records):
     sound, plants = [each for each in records if not each["faults"]], sorted(grouped(faults, "plant").items())
     shares = {"right": "Found and named", "found": "Found", "plain": "Found by the band alarm"}
     heading = ["Faults", *shares.values()]
-    rows = [
-        [name, len(each), *(share(each, key) for key in shares)] for name, each in (*plants, ("All", faults))
-    ]
+    by_heat = grouped(faults, "has_heat")
+    totals = ("All with each zone's heat or valve", by_heat[True]), ("All", faults)
+    rows = [[name, len(each), *(share(each, key) for key in shares)] for name, each in (*plants, *totals)]
     table(["Plant and points", *heading], rows)
     kinds = sorted(grouped(faults, "kind").items())
     table(
@@ -211,6 +218,14 @@ def report(faults, records):
         f"Records with faults had {rate(faulty, 'false')} alarms in 100 zone-weeks that belonged to none. "
         f"Of {len(costs)} rightly named faults that added over 5 kWh, {len(errors)} were given an energy, "
         f"with a median error of {np.median(errors):.0%}."
+    )
+    missed = [each for each in by_heat[False] if not each["right"]]
+    wrong = Counter((each["kind"], each["named"]) for each in faults if each["found"] and not each["right"])
+    print(
+        f"\nOf {len(missed)} faults missed or misnamed with one meter, "
+        f"{sum(not each['shows'] for each in missed)} moved their zone's reading by {SHOWS_K} K from the "
+        f"sound twin's in fewer than {SHOWS_H} hours. The wrong names, in all records:",
+        "; ".join(f"{true} as {said} ({count})".lower() for (true, said), count in wrong.most_common()) + ".",
     )
 
 

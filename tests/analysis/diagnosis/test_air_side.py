@@ -72,4 +72,5 @@ def test_the_models_pass_over_a_doors_gust_but_not_a_lasting_draught():
 def test_an_upset_of_an_hour_or_two_is_no_open_window(hours, is_large):
     mark = -8.0 * (LATE & (48 + hours > COUNT))
     match = Match("open_window", 50, 48, 48 + hours, True, 1, mark)
-    assert _is_large(match, SimpleNamespace(pull=1), mark) == is_large
+    window = SimpleNamespace(errors=SimpleNamespace(missed=mark), occupied=DAY)
+    assert _is_large(match, SimpleNamespace(pull=1, has_signal=True), window) == is_large

@@ -101,6 +101,7 @@ def test_an_export_of_setpoints_in_fahrenheit_and_one_meter_is_read_by_its_headi
     assert "Stuck sensor in Room_E, from Fri 2027-01-08 05:00 to Sat 2027-01-09 10:00" in printed
     assert "71.6 °F" in printed
     assert "Stuck valve in Room_B" in printed
+    assert "Running out of hours in Room_G" in printed
     assert "Room_H" not in printed
 
 
@@ -128,7 +129,9 @@ def test_an_air_handlers_points_show_faults_from_the_first_day(tmp_path):
         flags += ["--set", each]
 
     def found(*more):
-        result = json.loads(zonepilot("diagnose", "air.csv", *flags, *more, "--json").stdout)
+        done = zonepilot("diagnose", "air.csv", *flags, *more, "--json")
+        result = json.loads(done.stdout)
+        assert "No meter was read" in done.stderr
         assert result["warnings"][0].startswith("Only the rules could watch sound, leaks")
         return {(each["kind"], zone) for each in result["faults"] for zone in each["zones"]}
 

@@ -4,6 +4,7 @@
 
 Where no point shows a zone's heat, it learns from the hours between its setpoints. The others only bound its
 residual: at a setpoint it had some heat, and past one it should have had the most that it ever has.
+The meter's model then goes by the heat that those hours would have needed.
 """
 
 from functools import cached_property
@@ -24,7 +25,8 @@ _GUST_K = 3.0  # a door throws a zone so far past its setpoint, and an hour late
 _MASS_H = (1.5, 4.0, 12.0, 36.0)
 _NEIGHBOURS, _LEAST_NOISE_K, _MISFIT, _BOUND_NOISE = 6, 0.03, 0.1, 3.0
 _MOST_RATED = 50  # among more zones, one meter cannot tell their rates apart
-_SIDES, _LEAST_IDLE_ROWS = np.array([[1], [-1]]), 8
+_KEPT_H, _LAPSE_H = 24, 20  # hours at a setback that show that it is kept, and those that a lapse undoes
+_SIDES = np.array([[1], [-1]])
 _HEAT, _MASS = 2, slice(2, 2 + len(_MASS_H))  # the inputs begin with heat, and then what pulls
 
 
@@ -113,6 +115,7 @@ class Residuals(NamedTuple):
     groups: Ints
     heat_k: Floats  # by side: what the zone's heating, and cooling, should have done to it
     bounds: Floats | None = None  # the least and the most that was missed, where that is all that is known
+    guessed_k: Any = None  # and by side, the heat that a sound zone would then have needed
 
 
 class ZoneModel:
@@ -122,26 +125,25 @@ class ZoneModel:
         """`is_sound` marks the rows to learn from, among the first of the terms'."""
         rows, hours, self.zone = slice(len(is_sound)), terms.hours, zone
         named = site.neighbours[zone] if site.neighbours else None
-        nearest = sorted(range(len(site.zones)), key=lambda each: abs(each - zone))[1:]
+        nearest = np.abs(np.arange(len(site.zones)) - zone).argsort(stable=True)[1:].tolist()
         self.near = list((nearest if named is None else named)[:_NEIGHBOURS])
         self.may_touch = nearest if named is None else list(named)
         heat = np.array([hours.heating[rows, zone], hours.cooling[rows, zone]])
         is_read = is_sound & np.isfinite(heat).all(axis=0)
         self.has_signal = bool(is_read.sum() > is_sound.sum() / 2)
-        self._unit = 1.0
+        self._unit, self.floor_m2 = 1.0, (site.floor_m2[zone] if site.floor_m2 else None) or 20
         if self.has_signal:
-            floor_m2 = (site.floor_m2[zone] if site.floor_m2 else None) or 20
-            least = 0.2 if hours.in_valves[rows, zone][is_read].any() else 15 * floor_m2
+            least = 0.2 if hours.in_valves[rows, zone][is_read].any() else 15 * self.floor_m2
             self._unit = max(np.quantile(heat.sum(axis=0)[is_read], 0.97), least)
         inputs, change_k = self._inputs(terms, rows), (hours.end_c - hours.start_c)[rows, zone]
         is_idle = hours.slack_k[rows, zone] > IDLE_K
         is_known = is_sound & np.isfinite(change_k + hours.outdoor_c[rows])
         is_taught = is_known & (is_read if self.has_signal else is_idle)
         self.fit: Fit | None = None
-        if is_known.sum() < LEAST_ROWS or is_taught.sum() < (
-            LEAST_ROWS if self.has_signal else _LEAST_IDLE_ROWS
-        ):
+        is_set = np.isfinite(hours.slack_k[rows, zone])
+        if (is_taught if self.has_signal else is_known & is_set).sum() < LEAST_ROWS:
             return
+        self.taught_h = int(is_taught.sum())
         self.in_valves = bool(self.has_signal and hours.in_valves[rows, zone][is_read].any())
         prior = [
             *((2, 3), (0, 1.0 if self.in_valves else 0.3)),
@@ -152,19 +154,23 @@ class ZoneModel:
             *((0, each) for each in terms.spread),
         ]
         is_held = (hours.slack_k[rows, zone] <= IDLE_K) & ~(terms.past_k[:, rows, zone] > PAST_K).any(axis=0)
-        groups, held = terms.groups(terms.occupied[:, zone])[rows], min(is_held[is_taught].mean(), 0.8)
+        groups, count = terms.groups(terms.occupied[:, zone])[rows], max(is_taught.sum(), 8)
+        held = min(is_held[is_taught].sum() / count, 0.8)
         taught_k = np.where(is_taught, change_k, np.nan)
-        least_k = max(_LEAST_NOISE_K, 4 / is_taught.sum())
+        least_k = max(_LEAST_NOISE_K, 4 / count)
         self.fit = fit(inputs, taught_k, np.array(prior).T, groups, least_k, held)
         slopes, pulls = self.fit.slopes, slice(_HEAT, _MASS.stop + 4 + len(self.near))
         self.pull = float(np.clip(slopes[pulls].sum(), 0.15, 1.5))
         self._outward = max(slopes[_MASS.stop : pulls.stop].sum(), 0.02)
-        self.gain_k = np.maximum([slopes[0], slopes[0] - slopes[1]], 0.05) / self._unit
+        self.peak_k = np.maximum([slopes[0], slopes[0] - slopes[1]], 0.05)
         if not self.has_signal:
             given_k = _SIDES * (change_k - inputs @ slopes)[is_known]
             most_k = np.quantile(given_k * ~is_idle[is_known], 0.98, axis=1)
-            self.gain_k = np.maximum(most_k, max(0.6 * most_k.max(), 2 * self.pull))
-            self.usual_k = float(np.abs(given_k[0] * ~is_idle[is_known]).mean())
+            self.peak_k = np.maximum(most_k, max(0.6 * most_k.max(), 2 * self.pull))
+            # Some equipment is off or cycles while unoccupied, so it must first be seen to keep its setback.
+            past_k = terms.past_k[:, rows, zone][:, is_known & ~terms.occupied[rows, zone]]
+            kept_h = ((past_k > -IDLE_K) - _LAPSE_H * (past_k > PAST_K)).sum(axis=1, keepdims=True)
+            self._keeps = kept_h >= _KEPT_H
             # Bounds that sound hours have passed, as with weak equipment or a draught, are so much the wider.
             self._allowed_k = np.zeros((2, GROUPS))
             passed_k, is_bounded = self.residuals(terms, rows).missed, is_known & ~is_idle
@@ -172,6 +178,11 @@ class ZoneModel:
                 within = np.sort(passed_k[is_bounded & (groups == group)])
                 self._allowed_k[:, group] = within[len(within) // 12], within[-1 - len(within) // 12]
             self._allowed_k = _SIDES * np.minimum(_SIDES * self._allowed_k, 0)
+
+    @property
+    def gain_k(self) -> Floats:
+        """By side, what a unit of its heat does in an hour. `peak_k` is what its usual most does."""
+        return self.peak_k / self._unit
 
     def residuals(self, terms: Terms, rows: slice) -> Residuals:
         assert self.fit
@@ -189,10 +200,12 @@ class ZoneModel:
         ]
         may_run = (np.array(inside_k) <= IDLE_K) & ~(hours.slack_k[rows, zone] > IDLE_K)
         may_run |= ~may_run.any(axis=0) & ~(hours.slack_k[rows, zone] > IDLE_K)
-        least_k = most_k * ((terms.past_k[:, rows, zone] > PAST_K) & terms.occupied[rows, zone])
+        is_due = terms.occupied[rows, zone] | self._keeps
+        least_k = most_k * ((terms.past_k[:, rows, zone] > PAST_K) & is_due)
         bounds = given_k + _SIDES * (least_k[::-1] - np.where(may_run, np.inf, 0))
         bounds -= self._allowed_k[::-1, groups] * may_run.any(axis=0)
-        return Residuals(np.clip(0, *bounds), inputs, groups, least_k, bounds)
+        guessed_k = np.fmax(_SIDES * given_k, 0) * may_run
+        return Residuals(np.clip(0, *bounds), inputs, groups, least_k, bounds, guessed_k)
 
     def error_cov(self, seen: Residuals) -> Floats:
         """No gain is exact. An hour that only bounds the residual is taken to err alone, and by more."""
@@ -236,23 +249,26 @@ class ZoneModel:
 class MeterModel:
     """The meter's kW, from the weather, the clock, and whatever is known of the zones' heat."""
 
-    def __init__(self, terms: Terms, is_sound: Bools) -> None:
+    def __init__(self, terms: Terms, is_sound: Bools, zones: list[ZoneModel | None]) -> None:
         rows, hours = slice(len(is_sound)), terms.hours
         kw = np.where(is_sound & np.isfinite(hours.outdoor_c[rows]), hours.kw[rows], np.nan)
         self.fit: Fit | None = None
         self.usual_kw = float(np.abs(np.nan_to_num(kw)).sum() / max(np.isfinite(kw).sum(), 1))
         if np.isfinite(kw).sum() < LEAST_ROWS or not self.usual_kw:
             return
-        # Valves and watts may be mixed, so each kind is counted in its own usual total.
-        self._in_valves = np.nan_to_num(hours.in_valves[rows]).any(axis=0)
-        totals = np.nan_to_num(hours.heating[rows] + hours.cooling[rows]).mean(axis=0)
-        self._unit = np.where(self._in_valves, totals @ self._in_valves, totals @ ~self._in_valves) + 1e-6
-        self._is_rated = np.full(len(totals), len(totals) <= _MOST_RATED)
-        own = np.tile(np.where(self._in_valves, 0.5, 0.1)[self._is_rated], 2)
+        self._is_rated = np.full(len(zones), len(zones) <= _MOST_RATED)
+        self._guessed = {m.zone: m for m in zones if m and not m.has_signal and self._is_rated[m.zone]}
+        # Watts, valves and guesses may be mixed, so each kind is counted in its own usual total.
+        kinds = np.nan_to_num(hours.in_valves[rows]).any(axis=0).astype(int)
+        kinds[list(self._guessed)] = 2
+        heat = self._heat(terms, rows)
+        totals = heat.sum(axis=0).mean(axis=0)
+        self._unit = np.bincount(kinds, totals)[kinds] + 1e-6
+        own = np.tile(np.where(kinds, 0.5, 0.1)[self._is_rated], 2)
         spread = np.r_[1, 1, own, [0.3] * 4, [0.7] * 10, terms.spread / 2]
         prior = np.array([np.r_[0.7, 0.7, np.zeros(len(spread) - 2)], spread]) * self.usual_kw
         groups = terms.groups(terms.in_use)[rows]
-        self.fit = fit(self._inputs(terms, rows), kw, prior, groups, 0.03 * self.usual_kw)
+        self.fit = fit(self._inputs(terms, rows, heat), kw, prior, groups, 0.03 * self.usual_kw)
         rates = np.tile(self.fit.slopes[:2, None], len(totals))
         rates[:, self._is_rated] += self.fit.slopes[2 : 2 + len(own)].reshape(2, len(own) // 2)
         self.rates: Floats = np.maximum(rates, np.maximum(0.25 * rates.max(axis=0), 0)) / self._unit
@@ -260,7 +276,7 @@ class MeterModel:
 
     def residuals(self, terms: Terms, rows: slice) -> Residuals:
         assert self.fit
-        inputs, groups = self._inputs(terms, rows), terms.groups(terms.in_use)[rows]
+        inputs, groups = self._inputs(terms, rows, self._heat(terms, rows)), terms.groups(terms.in_use)[rows]
         missed = terms.hours.kw[rows] - inputs @ self.fit.slopes + 0 * terms.hours.outdoor_c[rows]
         return Residuals(missed, inputs, groups, np.zeros((2, len(missed))))
 
@@ -273,9 +289,20 @@ class MeterModel:
             + np.outer(misfit_kw, misfit_kw)
         )
 
-    def _inputs(self, terms: Terms, rows: slice) -> Floats:
-        hours, outdoor_c = terms.hours, terms.outdoor_c[rows]
-        heat = np.nan_to_num([hours.heating[rows], hours.cooling[rows]]) / self._unit
+    def kw_per_k(self, model: ZoneModel) -> Floats | None:
+        """By side, what the meter pays to move the zone by a kelvin."""
+        if model.has_signal:
+            return np.asarray(self.rates[:, model.zone] / model.gain_k)
+        return self.rates[:, model.zone] * model.floor_m2 if model.zone in self._guessed else None
+
+    def _heat(self, terms: Terms, rows: slice) -> Floats:
+        heat: Floats = np.nan_to_num([terms.hours.heating[rows], terms.hours.cooling[rows]])
+        for zone, model in self._guessed.items():
+            heat[..., zone] = model.residuals(terms, rows).guessed_k * model.floor_m2
+        return heat
+
+    def _inputs(self, terms: Terms, rows: slice, heat: Floats) -> Floats:
+        hours, outdoor_c, heat = terms.hours, terms.outdoor_c[rows], heat / self._unit
         totals, harsh = heat.sum(axis=2), np.maximum([15 - outdoor_c, outdoor_c - 15], 0) / 10
         # How many zones are at each setpoint, and how far that is from their mass and from the weather.
         end_c = terms.end_c[rows]

@@ -10,22 +10,26 @@ from zonepilot.core.arrays import Floats, Ints
 GROUPS = 16  # of hours that err alike
 _FOLDS, _LAGS_H, _OUTLIER, _POOLED_ROWS = 4, 24, 2.0, 6
 _RUN_H = 3.0  # errors last about this long, so that an hour counts for less than one sample
-_SLOW, _SLOW_H, _WHITE = 0.3, 24.0, 0.1  # variances that are added to those seen, as shares of them
+_SLOW, _SLOW_H, _WHITE = 0.05, 24.0, 0.1  # variances that are added to those seen, as shares of them
 
 
 class Fit(NamedTuple):
-    """`noise` is the standard deviation in each group, and `correlation` that of errors by their lag."""
+    """`noise` is the standard deviation in each group, and `correlation` that of errors by their lag.
+
+    `slow` is a share of the variance that is added for errors of a day or so, of which few have been seen.
+    """
 
     slopes: Floats
     cov: Floats
     noise: Floats
     correlation: Floats
+    slow: float
 
     def error_cov(self, inputs: Floats, groups: Ints) -> Floats:
         """Of consecutive hours."""
         lags, noise = np.arange(len(groups)), self.noise[groups]
         seen = np.interp(lags, np.arange(_LAGS_H), self.correlation, right=0)
-        by_lag = seen + _SLOW * np.exp(-lags / _SLOW_H) + _WHITE * (lags == 0)
+        by_lag = seen + self.slow * np.exp(-lags / _SLOW_H) + _WHITE * (lags == 0)
         cov: Floats = toeplitz(by_lag) * np.outer(noise, noise) + inputs @ self.cov @ inputs.T
         return cov
 
@@ -39,6 +43,8 @@ def fit(
     The likelihood of that input then adds the logarithm of its slope.
     """
     rows = np.flatnonzero(np.isfinite(outputs))
+    if len(rows) < 2 * _FOLDS:  # the prior is all there is
+        return Fit(prior[0], np.diag(prior[1] ** 2), np.full(GROUPS, least_noise), np.eye(_LAGS_H)[0], 1.0)
     (mean, spread), x, group = prior, inputs[rows], groups[rows]
     x, y = x * spread, outputs[rows] - x @ mean
     weights, one = np.full(len(rows), 1 / (3 * least_noise) / _RUN_H**0.5), np.eye(len(mean))
@@ -72,10 +78,12 @@ def fit(
     noise, scaled = noise_of(errors), np.zeros(len(outputs) + _LAGS_H)
     scaled[rows] = np.clip(errors / noise[group], -3, 3)
     products = np.correlate(scaled, scaled[: len(outputs)], "valid")[:_LAGS_H]
+    half_days = np.convolve(scaled, np.full(12, 1 / 12))
     products[0] = max(products[0], 0.5 * len(rows))
     return Fit(
         slopes=mean + spread * solved(gram, moment, squares),
         cov=np.linalg.inv(gram + one) * np.outer(spread, spread),
         noise=noise,
         correlation=products / products[0] * np.linspace(1, 0, _LAGS_H),
+        slow=_SLOW + float(half_days @ half_days) / len(rows),
     )

@@ -3,22 +3,23 @@
 from collections.abc import Container, Iterator
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import toeplitz
 
-from zonepilot.analysis.diagnosis.models import PAST_K, MeterModel, Residuals, Terms, ZoneModel
+from zonepilot.analysis.diagnosis.models import LEAST_ROWS, PAST_K, MeterModel, Residuals, Terms, ZoneModel
 from zonepilot.analysis.diagnosis.rules import Finding
 from zonepilot.analysis.diagnosis.signatures import Errors, Match, Window, best_match, meter_match
 from zonepilot.core.arrays import Bools, Floats
 from zonepilot.core.observation import Site
 from zonepilot.core.units import Scale
 
-# Log likelihoods: to raise a fault, to raise one in a zone that misses its setpoint, and to keep one.
-_RAISES, _EXPLAINS, _KEEPS = 16.0, 6.0, 5.0
+# Log likelihoods to raise a fault. They are higher for the kinds that a sound zone's upsets resemble.
+_RAISES = {"leaking_valve": 14, "stuck_valve": 14, "open_window": 12, "drifting_sensor": 9}
+_RAISES_OTHERS, _RAISES_CROWDED, _RAISES_COLD, _RAISES_UNTAUGHT, _KEEPS = 10.5, 16.0, 3.5, 60.0, 5.0
+_DAY_H = 12  # longer than a meeting, or a night's cycling
 _MATURE_H = 9 * 24  # a model that has learnt for less needs more
 _LEAST_K, _LEAST_KH = 0.4, 6.0  # a fault's heat, as the warming that it would soon lead to, and its sum
-_LEAST_DRIFT_K, _MOST_COMMON_K = 1.2, 0.7
-_METER_RAISES, _METER_SHARE, _METER_H, _METER_LEARNS_H = 15.0, 0.15, 12, 6 * 24
+_LEAST_DRIFT_K, _MOST_COMMON_K = 1.0, 0.7
+_METER_RAISES, _METER_SHARE, _METER_H, _METER_LEARNS_H = 11.0, 0.15, 12, 6 * 24
 _NEIGHBOUR_PULL, _UNREAD_K, _ODD_K = 0.1, 10.0, 1.5
 _NEW_WEATHER = 0.2  # how far a model may err for each kelvin that it has never seen
 _RELEARNT_H = 48  # once it has learnt for two weeks
@@ -50,7 +51,7 @@ class ResidualChecks:
         for zone in (each for each in range(len(self.zones)) if each not in faulty):
             if (model := ZoneModel(self._site, zone, terms, is_sound[:, zone])).fit:
                 self.zones[zone] = model
-        if (meter := MeterModel(terms, is_sound[:, -1])).fit:
+        if (meter := MeterModel(terms, is_sound[:, -1], self.zones)).fit:
             self.meter = meter
 
     def findings(
@@ -59,7 +60,7 @@ class ResidualChecks:
         counts: Bools,
         recent: int,
         known: dict[int, Finding],
-        failing: Container[int],
+        cold: Bools,
         is_flat: Bools,
     ) -> Iterator[Finding]:
         """Of the rows from `recent` that `counts` marks. `known` has the faults that last, by zone."""
@@ -76,26 +77,24 @@ class ResidualChecks:
             seen = model.residuals(terms, rows)
             seen.missed[~counts[rows, model.zone]] = np.nan
             pulled.append(seen.missed / model.pull)
-            is_suspect = model.zone in known or model.zone in failing or _is_odd(model, seen)
+            is_suspect = model.zone in known or cold[model.zone] or _is_odd(model, seen)
             suspects += [(place, model, seen)] * bool(is_suspect and np.isfinite(seen.missed).any())
         slowly = toeplitz(np.exp(-np.arange(len(new_k)) / 24))
         caution = 1 + max(1 - self._learnt_to / _MATURE_H, 0) * 2
+        by_zone = np.array(pulled)
         for place, model, seen in suspects:
             zone, old = model.zone, known.get(model.zone)
-            common = model.pull * _common(np.delete(np.array(pulled), place, axis=0))
+            common = model.pull * _common(np.delete(by_zone, place, axis=0))
             # A neighbour's fault reaches this zone, by a pull that sound hours hardly show.
             odd, unread = (_NEIGHBOUR_PULL * each[:, model.may_touch] for each in (odd_k, unread_k))
             doubt = model.pull**2 * (new_weather + odd @ odd.T + unread @ unread.T * slowly)
             window = self._window(model, terms, rows, seen, common, doubt, meter)
             drifting = old.first - recent if old and old.kind == "drifting_sensor" else None
             match = best_match(model, window, drifting)
-            raises = _RAISES if model.has_signal else _RAISES * 0.7  # bounds have made the models cautious
-            too_cold, too_hot = terms.past_k[:, rows, zone] > PAST_K
-            explains = zone in failing and match.mark @ too_hot > match.mark @ too_cold
-            least = _KEEPS if old else caution * (_EXPLAINS if explains else raises)
-            if not old and self._site.air_handler and match.kind != "leaking_valve" and match.mark.sum() > 0:
-                least = 2 * raises  # or it may be a load that the box cannot meet, which has its own rule
-            if match.evidence > least and (old or _is_large(match, model, window.errors.missed)):
+            is_cold = cold[zone] and match.mark @ (terms.past_k[0, rows, zone] > PAST_K) < 0
+            least = _least_evidence(match, model, window, is_cold)
+            is_new = match.evidence > caution * least and (is_cold or _is_large(match, model, window))
+            if is_new or (old and match.evidence > _KEEPS):
                 is_explained, error_k = True, match.size * (match.kind == "drifting_sensor")
                 yield _finding(match, zone, recent, self._words(match, window, model), error_k)
         if meter and not is_explained and self._learnt_to >= _METER_LEARNS_H:
@@ -144,11 +143,8 @@ class ResidualChecks:
         """`doubt` is a covariance to add to the model's own."""
         hours, zone = terms.hours[rows], model.zone
         cov = model.error_cov(seen) + np.outer(common, common) + doubt
-        kw_per_k, bounds = None, None if seen.bounds is None else seen.bounds - common / 2
-        if self.meter and model.has_signal:
-            kw_per_k = self.meter.rates[:, zone] / model.gain_k
-        elif self.meter:
-            kw_per_k = np.full(2, self.meter.usual_kw / len(self.zones) / max(model.usual_k, 0.1) / 2)
+        bounds = None if seen.bounds is None else seen.bounds - common / 2
+        kw_per_k = self.meter.kw_per_k(model) if self.meter else None
         missed = seen.missed - common / 2 if bounds is None else np.clip(0, *bounds) + 0 * seen.missed
         return Window(
             seen=seen,
@@ -159,7 +155,7 @@ class ResidualChecks:
             has_air_handler=bool(self._site.air_handler),
             temp_c=terms.mean_c[rows, zone],
             outdoor_c=terms.outdoor_c[rows],
-            meter=meter,
+            meter=None if kw_per_k is None else meter,
             kw_per_k=kw_per_k,
         )
 
@@ -194,22 +190,41 @@ def _common(others: Floats) -> Floats:
     return np.clip(np.where(counts >= 3, np.nan_to_num(middles), 0), -_MOST_COMMON_K, _MOST_COMMON_K)
 
 
-def _is_large(match: Match, model: ZoneModel, missed: Floats) -> bool:
+def _least_evidence(match: Match, model: ZoneModel, window: Window, is_cold: bool) -> float:
+    if model.taught_h < LEAST_ROWS / 4:  # it has hardly ever been between its setpoints
+        return _RAISES_UNTAUGHT
+    if is_cold:  # which no meeting does
+        return _RAISES_COLD
+    if match.kind in ("lost_capacity", "stuck_valve") and (match.mark.sum() > 0 or window.has_air_handler):
+        return _RAISES_CROWDED  # people, or the air handler's other zones, would look much the same
+    return _RAISES.get(match.kind, _RAISES_OTHERS)
+
+
+def _is_large(match: Match, model: ZoneModel, window: Window) -> bool:
     """Whether it would be worth a visit."""
     if match.kind == "drifting_sensor":
         return abs(match.size) > _LEAST_DRIFT_K and match.stop - match.first > 6
-    seen_k = np.pad(np.clip(missed * np.sign(match.mark), 0, np.abs(match.mark)) / model.pull, 2)
-    # A door or a burst of air upsets an hour or two, which a running median leaves out.
-    mark_k = np.median(sliding_window_view(seen_k, 5), axis=1)
+    if match.stop - match.first < _DAY_H:
+        may_be_people = match.size > 0 and window.occupied[match.first : match.stop - 1].all()
+        if match.kind == "leaking_valve" and may_be_people:
+            return False
+        if match.kind == "stuck_valve" and not model.has_signal:
+            return False
+    seen_k = np.clip(window.errors.missed * np.sign(match.mark), 0, np.abs(match.mark)) / model.pull
+    mark_k = np.minimum(seen_k, np.sort(seen_k)[-3:][0])  # a door or a burst of air upsets an hour or two
+    least_kh = _LEAST_KH if model.has_signal else _LEAST_KH * 2 / 3  # a thermostat hides the rest
     is_long = match.kind == "open_window" or (mark_k > _LEAST_K / 2).sum() >= 5
-    return bool(is_long and mark_k.sum() > _LEAST_KH and mark_k @ mark_k > _LEAST_K * mark_k.sum())
+    return bool(is_long and mark_k.sum() > least_kh and mark_k @ mark_k > _LEAST_K * mark_k.sum())
 
 
 def _is_odd(model: ZoneModel, seen: Residuals) -> bool:
     """A cheap test of the last hours, which a fault passes and most sound ones do not."""
     assert model.fit
-    sums = np.r_[0, np.nancumsum(seen.missed / model.fit.noise[seen.groups])]
-    return any(np.abs(sums[n:] - sums[:-n])[-8:].max(initial=0) > least for n, least in ((3, 11), (24, 30)))
+    scaled = seen.missed / model.fit.noise[seen.groups]
+    sums = np.r_[0, np.nancumsum(scaled)]
+    seen_h = 24 if model.has_signal else np.count_nonzero(scaled[-24:])  # a thermostat hides the others
+    tests = ((3, 11), (24, 30 * max(seen_h / 24, 0.4) ** 0.5))
+    return any(np.abs(sums[n:] - sums[:-n])[-8:].max(initial=0) > least for n, least in tests)
 
 
 def _finding(match: Match, zone: int, recent: int, words: str, error_k: float = 0.0) -> Finding:

@@ -14,7 +14,7 @@ from zonepilot.core.arrays import Bools, Floats
 from zonepilot.core.observation import Site
 from zonepilot.core.units import Scale
 
-_FAR_K = 1.0  # past a setpoint, or inside both
+_FAR_K, _COLD_KH = 1.0, 2.0  # past a setpoint, or inside both; and the sum of that in a zone gone cold
 _REHEAT_K = 3.0  # the Guideline's rise across a coil that should be shut
 _WIDE_OPEN, _REQUEST_SHARE = 0.9, 0.7  # its request for colder air, and its alarm on the hours with one
 _HOT_K = 1.7  # its request by temperature, for a box that ventilation alone holds open
@@ -66,11 +66,13 @@ class Rules:
         """What another fault in the zone would explain."""
         return self._findings(counts, *self._rogue_zone())
 
-    def failing(self, counts: Bools) -> set[int]:
-        """The zones that have newly been far past a setpoint for hours of use."""
-        is_past, occupied = (self._terms.past_k > _FAR_K).any(axis=0), self._terms.occupied
-        rule = _Rule("", is_past & occupied, ~is_past & occupied, 4, 2, str, is_relative=True)
-        return {each.zone for each in self._findings(counts, rule)}
+    def gone_cold(self, counts: Bools) -> Bools:
+        """The zones that have lately been under their setpoints by far more than on any sound day."""
+        under_k = np.fmax(self._terms.past_k[0] - _FAR_K / 3, 0).clip(max=_FAR_K)
+        sums = np.pad((under_k[: self._recent] * self._was_sound).cumsum(axis=0), ((25, 0), (0, 0)))
+        usual_kh = (sums[24:] - sums[:-24]).max(axis=0)
+        is_cold: Bools = (under_k[-48:] * counts[-48:]).sum(axis=0) > 2 * usual_kh + _COLD_KH
+        return is_cold
 
     @cached_property
     def is_flat(self) -> Bools:
@@ -86,10 +88,8 @@ class Rules:
     def _is_exact(self) -> Bools:
         """The sensors that have no noise to tell a steady zone by."""
         hours = self._hours
-        return (
-            self._share(hours.end_c == hours.start_c, np.isfinite(hours.end_c) & ~(hours.slack_k > 0.1), 1)
-            > 0.05
-        )
+        is_still = _run_lengths(hours.end_c == hours.start_c) > 1  # rounded noise often repeats once
+        return self._share(is_still, np.isfinite(hours.end_c) & ~(hours.slack_k > 0.1), 1) > 0.04
 
     def _stuck_sensor(self) -> _Rule:
         """A coarse sensor may stand for hours. So may an exact one under a thermostat that we cannot see."""

@@ -20,6 +20,8 @@ from zonepilot.runs.record.source import Record
 
 LOOK_H = 4
 _WEAK = ("lost_capacity", "stuck_valve", "heating_and_cooling")
+# A drift and a rogue zone may take days to show, and at first look like these.
+_AT_FIRST = {"drifting_sensor": ("leaking_valve", "open_window"), "rogue_zone": _WEAK}
 LEARNS_FROM, _LOOKS_BACK, _LOOKS_ON = timedelta(weeks=3), timedelta(weeks=8), timedelta(days=3)
 _RECENT_H, _FIRST_H = 60, 72  # the hours before today that are looked at, and those that only teach
 _UNSEEN_H = 5 * 24  # after which a fault that has shown no sign is taken to be over
@@ -100,10 +102,8 @@ class Search:
         if now > (learnt := max(recent, _FIRST_H - start)) + start:
             is_usual = ~np.column_stack([terms.is_unusual, terms.is_unusual.any(axis=1)])
             self._checks.learn(terms, (is_sound & is_usual)[:learnt], start + learnt, known.keys())
-            doubted, failing = {each.zone: each for each in reversed(ruled)} | known, rules.failing(zones)
-            modelled += self._checks.findings(
-                terms, counts & is_usual, learnt, doubted, failing, rules.is_flat
-            )
+            doubted, cold = {each.zone: each for each in reversed(ruled)} | known, rules.gone_cold(zones)
+            modelled += self._checks.findings(terms, counts & is_usual, learnt, doubted, cold, rules.is_flat)
         # A box that is wide open to cold air is doing what it can, so the load is the likelier cause.
         rogues = {each.zone: each for each in rules.last(zones)}
         modelled = [rogues.get(each.zone, each) if each.kind in _WEAK else each for each in modelled]
@@ -159,9 +159,11 @@ def _moved(finding: Finding, hours: int) -> Finding:
 def _update(episode: _Episode, finding: Finding, rank: int, since: datetime, recent: int) -> None:
     """A fault can be named again, by as good a check, for as long as its beginning is in view."""
     old = episode.finding
-    if rank < episode.rank or (rank == episode.rank and old.first >= recent):
+    is_late = old.kind in _AT_FIRST.get(finding.kind, ())
+    is_late &= finding.kind == "rogue_zone" or old.kind not in finding.alternatives
+    if rank < episode.rank or (rank == episode.rank and (old.first >= recent or is_late)):
         episode.finding, episode.rank = finding, rank
-        if rank == 1 or finding.first < old.first:
+        if (rank == 1 and old.first >= recent) or finding.first < old.first:
             episode.since = since
         else:
             episode.finding = finding._replace(first=old.first)

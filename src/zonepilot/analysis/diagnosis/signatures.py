@@ -16,22 +16,34 @@ from zonepilot.core.comfort import TARGET_C
 
 PEOPLE = "people"
 _SIZES = np.geomspace(0.05, 2, 28)  # as shares of a large residual
+_BETWEEN = 1.07  # the scale by which a mark reaches the sizes between those tried
 _FASTEST_DRIFT_K = 0.15  # in an hour; a faster one is much less likely
-_LOST = np.linspace(0.25, 0.95, 15)
+_LOST = np.array([0.25, 0.29, 0.33, 0.38, 0.44, 0.5, 0.58, 0.66, 0.76, 0.87])
 _TAILS, _MISFIT = 10, 0.01  # degrees of freedom, and the share of a fault's mark that no kind may explain
+_MENDED_H = 24  # sooner than this, a repair is unlikely
 _LONGEST_VISIT_H, _MOST_VISITS, _MOST_PEOPLE_K = 8, 2, 4.0
 _VISIT, _ENDED, _CLOSE = 4.0, 5.0, 2.5  # log likelihoods: to believe in a visit, or an end; and of a rival
-_METER_WEIGHT, _MOST_AGAINST, _CROWD = 0.5, 10.0, 0.2
+_METER_WEIGHT, _MOST_AGAINST, _CROWD, _LATE = 0.5, 10.0, 0.2, 0.7
 
 
 class Errors:
-    """Residuals with their precision, which is zero in hours that are unknown, and any `bounds`."""
+    """Residuals with their precision, which is zero in hours that are unknown, and any `bounds`.
 
-    def __init__(self, missed: Floats, precision: Floats, bounds: Floats | None) -> None:
+    What is left `without` a mark keeps the whole's `scale`, so that marks in turn count as their sum.
+    """
+
+    def __init__(
+        self,
+        missed: Floats,
+        precision: Floats,
+        bounds: Floats | None,
+        scale: tuple[float, float] | None = None,
+    ) -> None:
         self._bounds = bounds
         self.missed, self.precision, self.is_known = missed, precision, precision.diagonal() > 0
         self.weighted = precision @ missed
-        self.squares, self._count = float(missed @ self.weighted), np.count_nonzero(missed)
+        self.squares = float(missed @ self.weighted)
+        self._scale = scale or ((_TAILS + np.count_nonzero(missed)) / 2, _TAILS + _MISFIT * self.squares)
 
     @classmethod
     def of(cls, missed: Floats, cov: Floats, bounds: Floats | None = None) -> "Errors":
@@ -45,8 +57,8 @@ class Errors:
 
     def without(self, mark: Floats) -> "Errors":
         if self._bounds is None:
-            return Errors(self.missed - mark, self.precision, None)
-        return Errors(np.clip(0, *self._bounds - mark), self.precision, self._bounds - mark)
+            return Errors(self.missed - mark, self.precision, None, self._scale)
+        return Errors(np.clip(0, *self._bounds - mark), self.precision, self._bounds - mark, self._scale)
 
     def visit(self, most: float) -> Floats:
         """The few hours that most look like extra heat, as a mark."""
@@ -65,15 +77,17 @@ class Errors:
         if self._bounds is not None:  # whatever falls within them is explained
             marks = self.missed + marks - np.clip(marks, *self._bounds)
         shared, own = self.products(marks)
-        scale, floor = np.clip(shared / own, least, most), _TAILS + _MISFIT * self.squares
+        scale, (weight, floor) = np.clip(shared / own, least, most), self._scale
         left = np.maximum(self.squares - 2 * scale * shared + scale**2 * own, 0)
-        return (_TAILS + self._count) / 2 * np.log((floor + self.squares) / (floor + left))
+        return weight * np.log((floor + self.squares) / (floor + left))
 
     def span(self, mark: Floats, longest: int | None = None) -> tuple[float, int, int]:
         """The squares that some multiple of this mark explains, over the hours in which it does best.
 
         Given their `longest`, the multiple is positive.
         """
+        if not mark.any():
+            return 0.0, 0, 1
         shared = np.r_[0, np.cumsum(mark * self.weighted)]
         sums = np.zeros((len(shared), len(shared)))
         sums[1:, 1:] = (self.precision * np.outer(mark, mark)).cumsum(axis=0).cumsum(axis=1)
@@ -147,7 +161,8 @@ def best_match(model: ZoneModel, window: Window, drifting_from: int | None) -> M
         found = [*_matches(families, spans, errors, window), _drift(model, errors, drifting_from)]
         matches += [each._replace(evidence=each.evidence + gained) for each in found]
         visit = errors.visit(_MOST_PEOPLE_K * model.pull)
-        if (gain := errors.evidence(visit[None])[0] - _VISIT - _CROWD * visit @ visit / model.pull**2) < 1:
+        odds = _VISIT + _CROWD * visit @ visit / model.pull**2 + _LATE * (visit[~window.occupied] > 0).sum()
+        if (gain := errors.evidence(visit[None])[0] - odds) < 1:
             break
         errors, gained = errors.without(visit), gained + gain
         matches.append(Match(PEOPLE, gained, 0, 0, True, 0, visit))
@@ -180,35 +195,47 @@ def _families(model: ZoneModel, window: Window) -> Iterator[_Family]:
     crowded = 0 if window.has_air_handler else -2 * (people / model.pull) ** 2
     yield _Family(PEOPLE, crowded, people, np.outer(people, window.occupied))
     if not model.has_signal:
-        yield from _kept(window)
+        yield from _kept(window, model.pull, (heats, cools))
     forced = np.maximum(heats * steady, -cools * steady)
     # A stuck valve holds no setpoint, and a thermostat can fight a leak.
     is_held, is_lost = np.abs(window.slack_k) < IDLE_K / 2, window.slack_k < -2
-    yield _Family("stuck_valve", -0.5, signed, steady - heat_k, forced - paid, is_held)
-    yield _Family("stuck_valve", 1, np.zeros(1), -heat_k[None], -paid[None], is_held)
+    yield _Family("stuck_valve", -1, signed, steady - heat_k, forced - paid, is_held)
+    if model.has_signal and not model.in_valves:  # the heat may be metered, and so show no demand
+        responds = (window.seen.heat_k > 0.4 * model.peak_k[:, None]).any(axis=0)
+        yield _Family("stuck_valve", -1.5, signed, steady, forced, is_held | responds)
     heated, cooled = np.maximum(level - heating_k, 0), np.maximum(level - cooling_k, 0)
-    small = -np.minimum((signed / model.pull / 4) ** 2, 3)
+    small = -np.minimum(np.abs(signed / model.pull / 3.3) ** 3, 4)
     yield _Family(
         "leaking_valve", small, signed, np.r_[heated, -cooled], np.r_[heats * heated, cools * cooled], is_lost
     )
-    yield _Family("leaking_valve", small - 0.5, signed, steady, forced, is_lost)
-    if window.meter and model.has_signal:
-        yield _Family("heating_and_cooling", -1, sizes, heated - cooled, heats * heated + cools * cooled)
-    for bought in (-np.outer(_LOST, paid), 0.0):  # a weak unit, or a leaking duct
-        yield _Family("lost_capacity", 0, _LOST, -np.outer(_LOST, heat_k), bought)
     outside_k = window.outdoor_c - window.temp_c
     opened = sizes / max(np.quantile(np.abs(outside_k), 0.8), 3)
     yield _Family("open_window", 0, opened, np.outer(opened, outside_k))
+    if not (model.has_signal or heat_k.any()):
+        return  # the rest would leave no mark, or one of those above
+    yield _Family("leaking_valve", small - 0.5, signed, steady, forced, is_lost)
+    yield _Family("stuck_valve", 1, np.zeros(1), -heat_k[None], -paid[None], is_held)
+    if window.meter and model.has_signal and not window.has_air_handler:
+        yield _Family("heating_and_cooling", -1, sizes, heated - cooled, heats * heated + cools * cooled)
+    for bought in (-np.outer(_LOST, paid), 0.0):  # a weak unit, or a leaking duct
+        yield _Family("lost_capacity", 0, _LOST, -np.outer(_LOST, heat_k), bought)
 
 
-def _kept(window: Window) -> Iterator[_Family]:
-    """A thermostat that we cannot see brings whatever heat keeps its zone comfortable, and mostly steady."""
-    missed, is_free = window.errors.missed, window.is_mild & (window.slack_k > 2 * IDLE_K)
-    is_steady = np.abs(np.diff(window.temp_c, prepend=0)) < 0.25
-    is_kept = is_free & (missed * (TARGET_C - window.temp_c) > 0)
-    if (is_kept & ~window.occupied).sum() >= 4:
-        against = is_kept * np.where(is_steady, 0.15, 0.5)
-        yield _Family("out_of_hours", 1, np.zeros(1), (missed * is_kept)[None], against=against)
+def _kept(window: Window, pull: float, kw_per_k: Any) -> Iterator[_Family]:
+    """A thermostat that we cannot see brings whatever heat keeps its zone at one comfortable temperature."""
+    missed, temp_c = window.errors.missed, window.temp_c
+    is_free = window.is_mild & (window.slack_k > IDLE_K) & (missed * (TARGET_C - temp_c) > 0)
+    is_kept, is_level = is_free & (np.abs(missed) > 0.3 * pull), np.zeros(len(missed), bool)
+    for side in (missed > 0, missed < 0):
+        if (is_kept & side).sum() >= 3:
+            is_level |= is_free & side & (np.abs(temp_c - np.median(temp_c[is_kept & side])) < 0.25)
+    if (is_level & ~window.occupied).sum() >= 4:
+        mark = missed * (is_kept | is_level)
+        bought, against = (
+            np.maximum(kw_per_k[0] * mark, -kw_per_k[1] * mark),
+            np.where(is_level, 0.2, 0.8 * is_kept),
+        )
+        yield _Family("out_of_hours", -2, np.zeros(1), mark[None], bought[None], against)
 
 
 def _matches(
@@ -218,17 +245,24 @@ def _matches(
     hours = np.arange(len(errors.missed))
     edges = np.array(sorted(spans | {(first, len(hours)) for first, _ in spans}))
     during = (hours >= edges[:, :1]) & (hours < edges[:, 1:])
+    unseen: Any = 0.0  # what the meter pays for each kelvin of a mark that a thermostat makes up for
+    if window and window.kw_per_k is not None and window.seen.bounds is not None:
+        unseen = np.array([-1, 1]) * window.kw_per_k @ np.isinf(window.seen.bounds)
     for kind, log_prior, sizes, marks, bought, against in families:
         tried = during[:, None] * marks
-        scores = errors.evidence(tried.reshape(-1, len(hours))).reshape(tried.shape[:2]) + log_prior
-        if window and window.meter and np.ndim(bought):
-            paid = during * bought[scores.argmax(axis=1)]
+        scores = (
+            errors.evidence(tried.reshape(-1, len(hours)), 1 / _BETWEEN, _BETWEEN).reshape(tried.shape[:2])
+            + log_prior
+        )
+        if window and window.meter and (np.ndim(bought) or np.ndim(unseen)):
+            paid = during * (bought + unseen * marks)[scores.argmax(axis=1)]
             metered = _METER_WEIGHT * window.meter.evidence(paid, 0.4, 4)[:, None]
             # The meter cannot say which zone it was, so it no more than doubles a zone's own evidence.
             scores += np.minimum(metered, scores.max(axis=1, keepdims=True).clip(0))
         scores -= np.minimum((during * against).sum(axis=1, keepdims=True), _MOST_AGAINST)
         if kind not in (PEOPLE, "open_window"):
-            scores[~during[:, -1]] -= 2  # equipment seldom mends itself
+            is_brief = (edges[:, 0] > 0) & (during.sum(axis=1) < _MENDED_H)
+            scores -= (~during[:, -1] * np.where(is_brief, 6, 2))[:, None]  # equipment seldom mends itself
         span, size = np.unravel_index(scores.argmax(), scores.shape)
         (first, stop), mark = edges[span], tried[span, size]
         ending, lasting = errors.evidence(np.array([mark, marks[size] * (hours >= first)]))
@@ -248,8 +282,12 @@ def _drift(model: ZoneModel, errors: Errors, known: int | None) -> Match:
     marks = model.sensor_response(shapes)[-count:].T
     shared, own = errors.products(marks)
     sizes = np.clip(shared / own, -6, 6)
+    if not model.has_signal:  # least squares takes a thermostat's hours for no error, and so falls short
+        tried = np.clip(np.outer([1, 1.4, 2, 3], sizes), -6, 6)
+        fits = errors.evidence((marks * tried[..., None]).reshape(-1, count)).reshape(tried.shape)
+        sizes = tried[fits.argmax(axis=0), np.arange(len(sizes))]
     is_sudden = np.abs(sizes) * np.diff(shapes, axis=0, prepend=0).max(axis=0) > _FASTEST_DRIFT_K
-    scores = errors.evidence(marks * sizes[:, None]) - 1 - 2 * (shapes[-1] == 0) - 6 * is_sudden
+    scores = errors.evidence(marks * sizes[:, None]) + 0.5 - 4 * (shapes[-1] == 0) - 8 * is_sudden
     best, half = int(scores.argmax()), len(scores) // 2
     has_ended = bool(best >= half and scores[best] > scores[:half].max() + _ENDED)
     first, stop = np.r_[firsts, start][best % half], jump if has_ended else count

@@ -34,6 +34,8 @@ def read_export(
         notices.notes.append("With no --comfort, a zone counts as in use unless its setpoints are set back.")
     meters = {"electricity": log.electric_w, "gas": log.gas_w}
     kw = {fuel: each / 1000 for fuel, each in meters.items() if each is not None}
+    if not kw:
+        notices.notes.append("No meter was read, so energy is unknown. Name one with --electricity.")
     zeros, unmetered = (
         np.zeros(log.zone_temp_c.shape),
         np.where(np.isin(log.zones, log.without_hvac), np.nan, 0),
