@@ -46,8 +46,13 @@ class StateRecord:
     def transitions(
         self, start: datetime = datetime.min, end: datetime = datetime.max
     ) -> Iterator[Transition]:
-        first, last = self._steps.between(start.date(), end.date()) or (1, 0)
-        steps = self._steps.transitions(max(first, self._first_step()), last)
+        query = (
+            "SELECT min(id), max(id) FROM steps "
+            "WHERE day BETWEEN ? AND ? AND substr(start, 1, 19) BETWEEN ? AND ?"
+        )
+        times = [each.isoformat(timespec="seconds") for each in (start, end)]
+        first, last = self._database.rows(query, str(start.date()), str(end.date()), *times)[0]
+        steps = self._steps.transitions(max(first or 1, self._first_step()), last or 0)
         return (each for _, each in steps if start <= wall(each.observation.time) < end)
 
     def plan_at(self, time: datetime) -> Plan | None:
