@@ -1,7 +1,7 @@
 """How well questions about a building are answered.
 
-python benchmarks/questions.py test MODEL...    marks on the blind questions, of the school and the clinic
-python benchmarks/questions.py tuning MODEL...  the same on the centre's, with each that is not right
+python benchmarks/questions.py test MODEL...    marks on the blind questions, of the library and the hotel
+python benchmarks/questions.py tuning MODEL...  the same on three other sites', with each that is not right
 
 MODEL is as for `zonepilot ask --model`, perhaps with @URL of its server, and #N for only every Nth question.
 It may also be a file of answers given elsewhere, with a `question` and an `answer` on each line.
@@ -32,7 +32,7 @@ from zonepilot.core.units import SCALES
 from zonepilot.runs.settings import anchored
 
 SITES, KEPT = Path(__file__).parent / "questions", Path(__file__).parents[1] / "build/questions"
-SETS = {"test": ("school", "clinic"), "tuning": ("centre",)}
+SETS = {"test": ("library", "hotel"), "tuning": ("centre", "school", "clinic")}
 MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 DATES_AND_TIMES = rf"\d{{4}}-\d\d-\d\d|\d\d?:\d\d|\b\d\d? {MONTH}(?: \d{{4}})?|{MONTH} \d\d?\b"
 

@@ -8,19 +8,24 @@ _WHAT_IF = (
     r"|savings? (?:from|if|by)|(?:what'?s|whats) the saving|, (?:savings?|cost)\?"
 )
 _COLD, _WARM = r"cold|chilly|freezing|below|under\b|too cool", r"\bhot|warm|overheat|above|over\b|stuffy"
-_BAND = r"\btoo (?:hot|warm|co[lo]|chilly)|comfort|\bband\b|\brange\b|overheat|(?:upper|lower) limit"
+_BAND = (
+    r"\btoo (?:hot|warm|co[lo]|chilly)|comfort|\bband\b|\brange\b|overheat|(?:upper|lower) limit"
+    r"|(?:under|over|up to|proper|right) temp|(?:warm|cool) enough"
+)
 _COOLING, _HEATING = r"cool|\ba/?c\b|air ?con|clg", r"heat|htg"
 _SETPOINT = r"set ?point|set (?:to|at|for)|thermostat|target|setting"
-_ENERGY = r"energy|electri|kwh|consum|usage|\bused?\b|units"
+_ENERGY = r"energy|electri|kwh|consum|usage|(?<!in )\bused?\b|units"
 _COST = r"cost|spen[dt]|\bbill|\bpa(?:y|id)|expensive|cheap|money|dollars|[$£€]"
-_CAUSE = r"\bwhy|how come|what (?:made|caused|went wrong|explains)|\bexplain|reason|\bcause"
+_CAUSE = (
+    r"\bwhy|how come|what (?:made|caused|went wrong|explains)|\bexplain|reason|\bcause|what happened|driving"
+)
 _UNRECORDED = (
     r"humid|water (?:us|did|bill)|much water|\blight|wi-?fi|solar|who (?:was|left|came)|next (?:month|year)"
     r"|many people (?:came|were|actual)"
 )
 _FAULT = (
     r"fault|broken|wrong with|technician|engineer|stuck|leak|sensor|window|\bfail|repair|attention|\bok\b"
-    r"|(?<!comfort )problem|working(?! hours)|drift|valve|alarm|issue"
+    r"|(?<!comfort )problem|working(?! hours)|drift|valve|alarm|issue|lost \w* ?capacity"
 )
 _NOTE = (
     r"\bnotes?\b|\bbook(?:ed|ings)|closure|\bclosed\b|event|\btold\b|\btell you|\bsa(?:id|y) (?:would|that)"
@@ -83,11 +88,16 @@ _STATISTICS = {
     "up": r"\bup\b|rais|higher|warmer|increas",
 }
 _PICKED = {
-    "day": r"(?:which|what|est) (?:day|date)",
-    "zone": r"(?:which|what|est) (?:room|zone|area|space)|where",
+    "day": r"(?:which|what|est|worst|(?:most|least) \w+) (?:single |week)?(?:day|date)\b",
+    "zone": r"(?:which|what|est|worst) (?:room|zone|area|space)\b(?! temp)|\bwhere",
 }
 _LOW = r"coldest|coolest|lowest|least|cheapest|fewest|quietest|best"
-_EXTREMES = (r"warmest|hottest|highest|\bmax|\bhigh\b", r"coldest|coolest|lowest|\bmin(?!ute)|\blow\b")
+_EXTREMES = (
+    r"warmest|hottest|highest|\bmax|\bhigh\b|\bmost\b|biggest|dearest|priciest|heaviest",
+    r"coldest|coolest|lowest|\bmin(?!ute)|\blow\b|least|cheapest|smallest|lightest",
+)
+_MEASURES = ("temperature", "outdoor", "peak", "energy", "cost", "carbon")
+_LEAST_CONFIRMED = 0.25
 TOPICS = tuple(sorted({each[0] for each in _TOPICS}))
 STATISTICS = ("", *_STATISTICS)
 PICKS = ("", "zone_high", "zone_low", "day_high", "day_low")
@@ -113,11 +123,28 @@ def by_keywords(question: str) -> Intent:
     return Intent(topic, statistic, f"{picked}_{'low' if has(_LOW) else 'high'}" if is_picked else "")
 
 
+def completed(question: str, intent: Intent) -> Intent:
+    """A model's `intent`, with what the question says in so many words: a manual, an average, "which day"."""
+    words = by_keywords(question)
+    if re.search(r"(?:the|our) (?:handbook|manual)\b", question, re.IGNORECASE):
+        return Intent("documents")
+    if intent.topic.startswith("what_if"):
+        return intent
+    is_said = words.statistic == "mean" or (words.statistic in ("above", "below") and not intent.statistic)
+    is_picked = words.pick and words.pick[0] != intent.pick[:1]
+    return Intent(
+        intent.topic, (words if is_said else intent).statistic, (words if is_picked else intent).pick
+    )
+
+
 def confidence(question: str, intent: Intent, chance: float) -> float:
     """In a model's `intent`, to whose topic it gave this `chance`. Keywords confirm it, or contradict it."""
     is_high, is_low = (bool(re.search(each, question, re.IGNORECASE)) for each in _EXTREMES)
-    if intent.topic in ("temperature", "outdoor") and is_high != is_low:
+    if intent.topic in _MEASURES and is_high != is_low and intent.statistic not in ("above", "below"):
         opposite = ("min", "zone_low", "day_low") if is_high else ("max", "zone_high", "day_high")
         if {*opposite} & {intent.statistic, intent.pick}:
             return 0.0
-    return 1.0 if chance > 0.5 and by_keywords(question).topic == intent.topic else chance
+    topic = by_keywords(question).topic
+    if {topic, intent.topic} == {"too_cold", "too_warm"} and chance < 0.9:
+        return 0.0
+    return 1.0 if chance > _LEAST_CONFIRMED and topic == intent.topic else chance

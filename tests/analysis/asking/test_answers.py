@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -79,6 +80,20 @@ def digest(folder):
             "How many hours was the gym below 15 yesterday?",
             lambda t: f"{(t[f'zone_temp_c.{GYM}']['2027-01-20'] < 15).sum()} h",
         ),
+        (
+            "How many degrees did the library gain between 5 and half nine on Monday morning?",
+            lambda t: f"{t[f'zone_temp_c.{LIBRARY}']['2027-01-18 05:00']:.1f} °C on Mon 18 Jan at 05:00",
+        ),
+        (
+            "kWh on 12 and 14 January",
+            lambda t: f"come to {t.energy_kwh['2027-01-12'].sum() + t.energy_kwh['2027-01-14'].sum():.1f}",
+        ),
+        ("Temperature in every room now", lambda t: "in all zones on Thu 21 Jan at 15:00"),
+        ("The library asks which room is coldest", lambda t: f"{GYM} had the lowest"),
+        (
+            "Was there a note about the library for Monday the 11th?",
+            lambda t: "is for then. A note of Mon 18",
+        ),
         ("Which room is coldest?", lambda t: f"{GYM} had the lowest"),
         ("Is any room too cold?", lambda t: f"too cold: {GYM}"),
         ("How often are the filters changed?", lambda t: "every 12 weeks"),
@@ -105,6 +120,17 @@ def test_an_answer_agrees_with_the_record(tools, table, question, truth):
         ("Who services the lift?", "No passage"),
         ("Close the gym on Friday", "as a note"),
         ("Energy over Christmas", "Give dates"),
+        ("Energy in the second week of January", "'second week of'"),
+        ("Energy on 12, 13 and 14 January", "'12'"),
+        ("Energy on Tuesday vs the Tuesday before", "'Tuesday before'"),
+        ("Energy out of hours last week", "'out of hours'"),
+        ("Cost last week excluding Friday", "'excluding'"),
+        ("Gym temperature at opening time", "'at opening'"),
+        ("Gym fridge temperature", "'fridge'"),
+        ("Which room is second coldest?", "'second coldest'"),
+        ("Server room temperature", "no zone 'Server room'"),
+        ("Temperature in the hotel kitchen", "no zone"),
+        ("What if we closed on Fridays and dropped the heating to 19?", "No tool allows"),
     ],
 )
 def test_what_the_record_cannot_say_is_declined_with_the_reason(tools, question, why):
@@ -112,6 +138,34 @@ def test_what_the_record_cannot_say_is_declined_with_the_reason(tools, question,
     assert answer.answer.startswith("The record cannot say.")
     assert why in answer.answer
     assert not answer.answered
+
+
+def test_a_zone_that_is_excepted_is_left_out(tools):
+    (evidence,) = ask(tools, "Apart from the gym, which room is coldest?").evidence
+    assert {*tools.record.site.zones} - {*evidence.arguments["zones"]} == {GYM}
+
+
+def test_the_site_has_its_hours_and_what_is_measured(tools):
+    text = tools.site().text
+    assert "occupied Mon, Tue, Wed, Thu, Fri 07:00-18:00." in text
+    assert "outdoor" in text
+    assert "co2" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "currency"),
+    [
+        ("t.csv", "Time,Price [EUR/MWh]", " EUR"),
+        ("t.json", "{}", " USD"),
+        ("t.toml", 'electricity = "rate.json"', " USD"),
+        ("t.toml", "price_per_kwh = 0.1", ""),
+    ],
+)
+def test_a_cost_has_the_currency_that_its_tariff_states(office, name, text, currency):
+    Path(name).write_text(text)
+    record = RunRecord(office.path)
+    record.settings = record.settings.model_copy(update={"tariff": Path(name)})
+    assert re.search(rf"\.\d\d{currency}\.$", Tools(record).totals("cost").text)
 
 
 @pytest.mark.slow
@@ -134,10 +188,10 @@ def test_why_who_and_what_if_are_answered_with_no_side_effect(tools, office, tab
         (
             "closed",
             "what if we shut at 4pm instead of 6",
-            ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-18:00"),
+            ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-24:00"),
         ),
-        ("closed", "open at 9 on Mondays", ("closed", "Mon", "07:00-09:00")),
-        ("closed", "close an hour earlier on Fridays", ("closed", "Fri", "17:00-18:00")),
+        ("closed", "open at 9 on Mondays", ("closed", "Mon", "00:00-09:00")),
+        ("closed", "close an hour earlier on Fridays", ("closed", "Fri", "17:00-24:00")),
         ("open", "open on Saturdays", ("use", "Sat", "07:00-18:00")),
         ("open", "stay open until 9 on Thursdays", ("use", "Thu", "18:00-21:00")),
         ("heating", "heat to 19 rather than 21", ("band", "Mon, Tue, Wed, Thu, Fri", "07:00-18:00", 19)),
@@ -300,6 +354,13 @@ def clinic(**changes):
 @pytest.mark.slow
 def test_a_what_if_where_heating_and_gas_were_never_used():
     assert "kWh less" in clinic(controller="schedule", guard=False).what_if(cooling_change=1).text
+
+
+@pytest.mark.slow
+def test_a_zones_plan_names_its_fault():
+    tools = clinic(steps=100, faults=[{"kind": "stuck_valve", "zones": "LAB", "size": -0.55, "start_h": 72}])
+    assert "Stuck valve in LAB" in tools.plan(["LAB"]).text
+    assert "fault" not in tools.plan(["WAITING"]).text
 
 
 @pytest.mark.slow

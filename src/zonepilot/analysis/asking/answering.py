@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from zonepilot.agents.intents import Intent, by_keywords, confidence
+from zonepilot.agents.intents import Intent, by_keywords, completed, confidence
 from zonepilot.analysis.asking.documents import Embed
 from zonepilot.analysis.asking.results import CANNOT_SAY, Chart, Row
 from zonepilot.analysis.asking.routing import calls_for
@@ -92,7 +92,7 @@ class Asker:
         labels, chance = self._backend.likeliest(question)
         if confidence(question, Intent(*labels), chance) < self._backend.least_sure:
             raise InputError("The question was not understood. Put it more plainly, and ask one thing.")
-        return Intent(*labels)
+        return completed(question, Intent(*labels))
 
     def _conversed(
         self, question: str, tools: Tools, toolbox: Toolbox, earlier: Iterable[tuple[str, str]]

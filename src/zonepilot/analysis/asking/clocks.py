@@ -19,8 +19,12 @@ _BARE = (
     r"(?![\d/%°]|\.\d| ?(?:deg|[kcfh]\b|hr|hour|day|week|peop|kw|°))"
 )
 # A bare number is a time only beside these.
-_BEFORE = r"\b(?:at|by|from|between|and|to|until|till?|before|after|since|around|about) $|[-\x00,] ?$"
+_BEFORE = r"\b(?:at|by|for|from|between|and|to|until|till?|before|after|since|around|about) $|[-\x00,] ?$"
 _AFTER = r" ?(?:-|to|till?|until) ?[\d\x00]"
+_HOURS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_SPOKEN = (
+    rf"(?i)\b(half |half past |(?:at|to|from|between|and|until|till) )({_HOURS}|\d\d?)\b(?! (?:of|point))"
+)
 
 
 class Clock(NamedTuple):
@@ -30,6 +34,16 @@ class Clock(NamedTuple):
     hour: float
     is_sure: bool
     lead: str
+
+
+def in_figures(question: str) -> str:
+    """With times such as "half past ten" and "Monday PM" as the readers take them."""
+
+    def clock(match: re.Match[str]) -> str:
+        hour = match[2] if match[2].isdigit() else _HOURS.split("|").index(match[2].casefold()) + 1
+        return f"{hour}:30" if "half" in match[1].casefold() else f"{match[1]}{hour}"
+
+    return re.sub(r"(?i)(?<=day )pm\b", "afternoon", re.sub(_SPOKEN, clock, question))
 
 
 def take_clocks(text: NoteText, part: str | None = None) -> list[Clock]:

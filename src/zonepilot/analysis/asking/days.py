@@ -34,7 +34,7 @@ _DATES = (
 )
 _NUMERIC = rf"{_NAMED}\b(\d\d?)/(\d\d?)(?:/(\d{{4}}|\d\d))?\b"
 _LATEST = rf"\b(?:(?:last|past|previous) ({COUNT}) |(?:past|(?<=the )last) )(hour|day|week|fortnight)s?\b"
-_A_WEEKDAY = rf"\b(?:(last|this past|coming|next) )?({WEEKDAY})\b(?: (?:of )?(last|this|next) week\b)?"
+_A_WEEKDAY = rf"\b(?:(last|this past|this|coming|next) )?({WEEKDAY})\b(?: (?:of )?(last|this|next) week\b)?"
 _WEEK_BEFORE = r"\b(?:week (?:before(?: last| that)?|prior)|(?:previous|prior) week|one before)\b"
 _WEEK_OF = r"(?:week (?:of|beginning|commencing|starting)|w/c) (?:the )?$"
 Ends = tuple[datetime, datetime]
@@ -89,6 +89,11 @@ class DayReader:
                     raise InputError(f"{match[0]!r} is not a date.") from None
                 if self._follows(_WEEK_OF, match):
                     start, end = _week_of(start)
+                elif self._follows(r"weekend (?:of )?(?:the )?$", match) and end - start == DAY:
+                    start, end = _week_of(start)[1] - 2 * DAY, _week_of(start)[1]
+                elif " and " in match[0] and not self._follows(r"between(?: the)? $", match):
+                    yield Days(start, start + DAY, *match.span())
+                    start = end - DAY
                 yield Days(start, end, *match.span())
         for pattern, (start, length) in self._by_name().items():
             yield from (Days(start, start + length, *each.span()) for each in self._text.take(pattern))
@@ -101,12 +106,13 @@ class DayReader:
             r"\b(?:yesterday|y'?day|yest|last night|last evening)\b": (today - DAY, DAY),
             r"\b(?:today|tonight|this (?=morning|afternoon|evening))": (today, DAY),
             r"\b(?:tomorrow|tmrw?)\b": (today + DAY, DAY),
-            r"\bweekend\b": (saturday, 2 * DAY),
+            r"\bweekend before last\b": (saturday - WEEK, 2 * DAY),
+            r"\bweekend\b(?! (?:of )?(?:the )?\x00)": (saturday, 2 * DAY),
             r"\blast month\b": (today.replace(day=1) - month, month),
-            r"\b(?:this month|month[- ]to[- ]date|mtd)\b": (today.replace(day=1), month),
+            r"\b(?:(?:this|current) month|month[- ]to[- ]date|mtd)\b": (today.replace(day=1), month),
             r"\blast year\b": (today.replace(month=1, day=1) - year, year),
             r"\b(?:last (?:week|wk)|(?<=than )last|(?<=vs )last)\b": (monday - WEEK, WEEK),
-            r"\b(?:this (?:week|wk)|week[- ]to[- ]date|wtd)\b": (monday, WEEK),
+            r"\b(?:(?:this|current|all) (?:week|wk)|week[- ]to[- ]date|wtd)\b": (monday, WEEK),
             r"\bnext week\b": (monday + WEEK, WEEK),
         }
 
@@ -173,9 +179,9 @@ class DayReader:
     def _weekday(self, match: re.Match[str]) -> Ends:
         which, number = (match[1] or "").casefold(), WEEKDAYS.index(match[2][:3].casefold())
         week = "last" if self._follows(r"last week,? (?:on )?$", match) else (match[3] or "").casefold()
-        if week:
+        if week := week or "this" * (which == "this" and not self._looks_ahead):
             earliest = self._monday + ("last", "this", "next").index(week) * WEEK - WEEK
-        elif which in ("coming", "next") or (self._looks_ahead and not which):
+        elif which in ("coming", "next") or (self._looks_ahead and which in ("", "this")):
             earliest = self.today
         else:
             earliest = self.today - (7 if which else 6) * DAY

@@ -84,9 +84,8 @@ class Measure:
             step, place = np.unravel_index(at, values.shape)
             figure += f" in {series.names[int(place)]}" if values.shape[1] > 1 else ""
             return f"{figure}, on {moment_words(series.times[step].item())}" if len(values) > 1 else figure
-        if self.statistic == "mean" and (low := np.nanmin(values)) < (high := np.nanmax(values)):
-            return f"{figure} (from {series.figure(low)} to {series.figure(high)})"
-        return figure
+        low, high = series.figure(np.nanmin(values)), series.figure(np.nanmax(values))
+        return f"{figure} (from {low} to {high})" if self.statistic == "mean" and low != high else figure
 
     def table(self) -> list[Row] | None:
         """By zone where there are several, and otherwise by day."""
@@ -112,6 +111,7 @@ def described(measure: Measure, when: str, pick: Pick | None, is_whole_site: boo
         subject = "" if pick.startswith("zone") else subject
         rank = f"{'highest' if pick.endswith('high') else 'lowest'} {measure.title}"
         rank = rank.replace("highest highest", "highest").replace("lowest lowest", "lowest")
+        rank = rank.replace("lowest highest", "lowest peak")
         told = measure.told(names.index(winners[0])) if winners[0] in names else measure.figure(best)
         text = f"{listed(winners)} had the {rank}{subject} {when}: {told}."
     elif 1 < len(names) <= _MOST_SIDE_BY_SIDE and not is_whole_site:

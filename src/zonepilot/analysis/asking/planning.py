@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from zonepilot.analysis.asking.results import (
-    MOST_ROWS,
     Result,
     Row,
     chart_of,
@@ -17,9 +16,8 @@ from zonepilot.analysis.asking.results import (
     rounded,
     span_words,
 )
-from zonepilot.analysis.asking.series import OUT_OF_BAND_K, Period
+from zonepilot.analysis.asking.series import Period
 from zonepilot.core.arrays import Floats
-from zonepilot.core.comfort import band_error_k
 from zonepilot.core.errors import InputError
 from zonepilot.core.plan import REASONS, Plan
 from zonepilot.core.units import SCALES
@@ -35,14 +33,12 @@ _BY_ZONE = {
 }
 
 
-def planned(record: Record, zones: Sequence[str], period: Period, only_misses: bool) -> Result:
+def planned(record: Record, zones: Sequence[str], period: Period) -> Result:
     """By the latest plan or, for a period that is over, by that in force as it began."""
     now = record.span()[1]
-    if (plan := record.plan_at(period.start or now if (period.end or now) < now else now)) is None:
+    if (plan := record.plan_at((period.start or now) if (period.end or now) < now else now)) is None:
         raise InputError("It holds no plan for then. Only some controllers, such as adaptive, make one.")
     view = _PlanView(record, plan, period.start or datetime.min, period.end or datetime.max)
-    if only_misses:
-        return Result(text=view.misses(zones) or f"The plan {view.when} keeps every zone in its band.")
     return view.of_zones(zones) if 0 < len(zones) <= _MOST_ZONES else view.of_building(zones)
 
 
@@ -58,11 +54,11 @@ class _PlanView:
         )
         if not self._kept.size:
             raise InputError(f"Its plan runs only {span_words(edges[0], edges[-1])}.")
-        self.when = span_words(edges[self._kept[0]], edges[self._kept[-1] + 1])
+        self._when = span_words(edges[self._kept[0]], edges[self._kept[-1] + 1])
         self._ends = np.array(edges[1:], "datetime64[s]")[self._kept]
 
     def of_building(self, zones: Sequence[str]) -> Result:
-        plan, kept, text = self._plan, self._kept, [f"The plan {self.when}:"]
+        plan, kept, text = self._plan, self._kept, [f"The plan {self._when}:"]
         if plan.electric_kw is not None:
             kw, hours = plan.electric_kw[kept], np.diff(plan.end_s, prepend=0)[kept] / 3600
             top = moment_words(self._edges[kept[kw.argmax()]])
@@ -89,27 +85,12 @@ class _PlanView:
                 if each is not None
             }
             told = listed(f"{name} {self._range(values)}" for name, values in lines.items())
-            text += [f"The plan for {zone} {self.when}: {told}.", *self._departures([zone])]
+            text += [f"The plan for {zone} {self._when}: {told}.", *self._departures([zone])]
             for row, at in enumerate(self._kept):
                 figures: Row = {name: rounded(values[row], 1) for name, values in lines.items()}
                 table.append({"zone": zone, "until": f"{self._edges[at + 1]:%a %H:%M}", **figures})
         chart = chart_of(self._scale.symbol, self._ends, lines) if len(zones) == 1 else None
-        return Result(text=" ".join([*text, self.misses(zones)]).strip(), table=table, chart=chart)
-
-    def misses(self, zones: Sequence[str]) -> str:
-        """Each zone that is expected outside its band, at its worst."""
-        plan, text = self._plan, []
-        errors_k = band_error_k(plan.expected_c, plan.low_c, plan.high_c)[self._kept]
-        for place, zone in enumerate(self._zones):
-            row = np.abs(errors_k[:, place]).argmax()
-            if abs(error_k := errors_k[row, place]) > OUT_OF_BAND_K and zone in (zones or self._zones):
-                at, side = self._kept[row], "above" if error_k > 0 else "below"
-                text.append(
-                    f"The plan expects {zone} to be {abs(error_k) * self._scale.per_k:.1f} "
-                    f"{self._scale.change_symbol} {side} its band on {moment_words(self._edges[at + 1])}, "
-                    f"at {self._range(self._scale.shown(plan.expected_c[at, [place]]))}."
-                )
-        return " ".join(text[:MOST_ROWS])
+        return Result(text=" ".join(text), table=table, chart=chart)
 
     def _range(self, values: Floats) -> str:
         ends = dict.fromkeys(f"{each:.1f}" for each in (values.min(), values.max()))

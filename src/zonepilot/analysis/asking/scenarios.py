@@ -24,6 +24,7 @@ _FORMERLY = (
 )
 _DEGREES = r"(?<![\w:.])\d\d(?:\.\d)?(?![\d:]| ?[ap]\.?m| ?(?:hour|day|week|peop|%))"
 _UNOCCUPIED = r"set ?back|unoccupied|(?:out of|after).hours|night|when (?:\w+ ){1,2}(?:closed|shut|empty)"
+_SWITCHED_OFF = r"\b(?:stop|finish|end)\w* (?:the )?(?:heating|cooling)"
 _COLDEST_ROOM_C, _HEATING_BELOW_C = 7, 15  # the second is outdoors, on average
 
 
@@ -37,13 +38,13 @@ class Scenario:
         self._days = _take_days(text)
         week = usual_week(record, zones) or dict.fromkeys(_EVERY_DAY, _ALL_DAY)
         self._week = days_by_hours({day: week[day] for day in self._days if day in week} or week)
-        self._usual_days, self._usual_hours = (
-            tuple(week),
-            max(self._week, key=lambda each: len(self._week[each])),
-        )
+        self._usual_days = tuple(week)
+        self._usual_hours = max(self._week, key=lambda each: len(self._week[each]))
 
     def arguments(self, intent: Intent) -> dict[str, Any]:
         kind = intent.topic.removeprefix("what_if_")
+        if self._text.find(_SWITCHED_OFF) and not self._text.find(_DEGREES):
+            kind, intent = "closed", Intent("what_if_closed")
         if kind in ("closed", "open") and intent.statistic not in ("up", "down"):
             return {"rules": [self._other_hours(kind == "open")]}
         side = kind if kind in ("heating", "cooling", "wider") else self._running_side()
@@ -74,6 +75,8 @@ class Scenario:
         days = self._days or self._usual_days
         if opens and hours and opening <= hours[0] < hours[1] <= closing and {*days} <= {*self._usual_days}:
             raise InputError("It is open then already. Name the hours that would be added, or closed.")
+        if hours and not opens and opening < closing:  # or the instant of opening or closing stays occupied
+            hours = (0 if hours[0] == opening else hours[0], 24 if hours[1] == closing else hours[1])
         return self._rule(
             "use" if opens else "closed", days, hours or (self._usual_hours if opens else _ALL_DAY)
         )
@@ -131,4 +134,4 @@ def _take_days(text: NoteText) -> Weekdays:
     named = [*ranges, take_weekly_days(text), *(each[0] for each in text.take(rf"\b(?:{WEEKDAY}|weekend)\b"))]
     if words := ", ".join(filter(None, named)):
         return parse_days(words)
-    return _EVERY_DAY if text.find("seven days|7 days|24/7") else ()
+    return _EVERY_DAY if text.find("seven days|7 days|24/7|round the clock") else ()

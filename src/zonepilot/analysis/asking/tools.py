@@ -83,7 +83,7 @@ class Tools:
         return site_context_of(settings.aliases, zones, limits, SCALES[settings.units])
 
     def site(self) -> Result:
-        """Zones and aliases, opening hours, what is measured, units, the time now, and the period recorded."""
+        """Zones and aliases, opening hours, what is measured, units, the time now, and the recorded span."""
         site, (first, now), context = self.record.site, self.record.span(), self.context
         text = [f"There are {len(site.zones)} zones: {listed(site.zones, 500)}."]
         text += [f"{as_quotation(name)} is {listed(zones)}." for name, zones in context.aliases.items()]
@@ -162,10 +162,10 @@ class Tools:
             return causes.of_zone(self.record, zones[0], period, known[:_MOST_TOLD])
         return causes.of_building(self.record, period, known[:_MOST_TOLD])
 
-    def plan(self, zones: Zones = (), period: When = WHOLE, only_misses: bool = False) -> Result:
-        """The coming day's plan, and why. Name a zone for its setpoints. Misses are zones out of band."""
+    def plan(self, zones: Zones = (), period: When = WHOLE) -> Result:
+        """The coming day's plan, and why. Name a zone for its setpoints."""
         named, now = self._zones(zones), self.record.span()[1]
-        found = planned(self.record, named, period, only_misses)
+        found = planned(self.record, named, period)
         with suppress(InputError):  # as where steps are too long to diagnose
             faults = causes.faults(self.record, named, Period(start=now, end=now)) if named else {}
             found.text += "".join(f" A fault may upset it: {each}" for each in [*faults][:_MOST_TOLD])
@@ -176,34 +176,30 @@ class Tools:
     ) -> Result:
         """People's notes and what each was taken to mean: closures, events, limits and outages."""
         named, most = self._zones(zones), 1 if latest else _MOST_TOLD
-        searches = (
-            ("", period, kind),
-            ("No such note is for then. ", WHOLE, kind),
-            ("No note is of that kind. ", WHOLE, None),
-        )
-        for opening, when, what in searches:
+        searches = {
+            "": (period, kind),
+            "No such note is for then. ": (WHOLE, kind),
+            "No note is of that kind. ": (WHOLE, None),
+        }
+        for opening, (when, what) in searches.items():
             if told := causes.facts(self.record, self.context, named, when, what, or_sent=True):
                 more = f" Earlier ones: {len(told) - most}." * (len(told) > most)
                 return Result(text=opening + " ".join(told[-most:]) + more)
         return Result(text="There is no such note.")
 
-    def faults(
-        self, zones: Zones = (), period: Period | None = None, kinds: FaultKinds = (), ended: bool = False
-    ) -> Result:
+    def faults(self, zones: Zones = (), period: Period | None = None, kinds: FaultKinds = ()) -> Result:
         """Diagnosed faults, with their evidence and cost. With no period, those present now."""
         named, now = self._zones(zones), self.record.span()[1]
 
         def wanted(found: dict[str, Diagnosis]) -> list[str]:
             return [
-                words
-                for words, each in found.items()
-                if (not kinds or {*kinds} & {each.kind, *each.alternatives}) and (each.until or not ended)
+                key for key, one in found.items() if not kinds or {*kinds} & {one.kind, *one.alternatives}
             ]
 
         if told := wanted(found := causes.faults(self.record, named, period or Period(start=now, end=now))):
             return Result(text=" ".join(told[: 3 * _MOST_TOLD]))
         where, when = f" in {listed(named)}" if named else "", period.words(self.record) if period else "now"
-        text = f"No {'such ' * bool(kinds or ended)}fault is found{where} {when}."
+        text = f"No {'such ' * bool(kinds)}fault is found{where} {when}."
         if lately := wanted(causes.faults(self.record, named, Period(start=now - 4 * _WEEK))):
             text += f" At other times in the last four weeks: {' '.join(lately[-_MOST_TOLD:])}"
         elif found:

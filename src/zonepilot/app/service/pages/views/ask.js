@@ -12,6 +12,7 @@ const EXAMPLES = [
   "What would closing on Fridays save?",
 ];
 const STYLES = ["line", "heating", "cooling", "fourth"];
+const HEADINGS = { kwh: "kWh", peak_kw: "peak kW", discomfort_kh: "discomfort, K·h" };
 const [MAX_CHARACTERS, MOST_EARLIER] = [1000, 4];
 
 export function ask() {
@@ -43,14 +44,16 @@ export function ask() {
     });
   }
 
-  function result(each) {
-    const columns = Object.keys(each.table?.[0] ?? {}).map((key) => [key, (cells) => String(cells[key] ?? "")]);
+  function result(each, answer) {
+    const cell = (value) => (typeof value === "number" ? figure(value, 2) : value ?? "");
+    const columns = Object.keys(each.table?.[0] ?? {})
+      .map((key) => [HEADINGS[key] ?? key, (cells) => cell(cells[key])]);
     return [
       each.plot && drawn(each),
       h("details", null,
         h("summary", null, `${each.failed ? "No result" : "Result"} from ${each.tool}`),
         h("p", null, h("code", null, JSON.stringify(each.arguments))),
-        h("p", null, each.text),
+        !answer.includes(each.text) && h("p", null, each.text),
         each.table && table(Object.fromEntries(columns), each.table, "", { class: "list figures" })),
     ];
   }
@@ -59,7 +62,7 @@ export function ask() {
     h("article", { key: place, class: "note", "aria-label": `Answer ${place + 1}` },
       h("blockquote", { dir: "auto" }, turn.question),
       h("p", { class: "answer", dir: "auto" }, turn.answer),
-      turn.evidence.map(result),
+      turn.evidence.map((each) => result(each, turn.answer)),
       quiet(turn.model === "none" ? "Sorted by keywords, with no model." : `By ${turn.model}.`,
         turn.worded_by === "replaced" && " Its own wording was unusable, so these are the tools' words."));
 
