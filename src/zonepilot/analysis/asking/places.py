@@ -20,7 +20,7 @@ _NUMBERED = rf"\b(?:(?:\w+ )?{_KINDS} ?#?(?:\d{{1,4}}(?![:/.]\d| ?[ap]m)|(?-i:[A
 _FLOOR = r"\b(?:\d(?:st|nd|rd|th)|ground|first|second|third|fourth|fifth|top) floor"
 BUILDING = (  # but not "the hotel kitchen"
     r"(?:building|site|place|premises|property|school|college|clinic|cent(?:re|er)|hotel|library|museum)\b"
-    r"(?! (?!temp|av|mean|now|right|over|during|last|this|get|been|use|cost|draw|cons|[a-z]{1,3}\b)[a-z])"
+    r"(?! (?!temp|av|mean|right|over|during|last|this|get|been|still|use|cost|draw|cons|[a-z]{1,3}\b)[a-z])"
 )
 _WHICH_ZONE = r"\b(?:which|what|any) (?:other )?(?:room|zone|area|space)s?\b(?! temp)|(?:any|every)where"
 _SHORT = r"\b(?:lab|gym|bar|spa|art|icu)\b"

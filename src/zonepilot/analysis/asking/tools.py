@@ -46,7 +46,8 @@ Reading = Literal[
     "temperature", "heating_setpoint", "cooling_setpoint", "band_low", "band_high", "co2", "outdoor", "power"
 ]
 _SHORT = Field(json_schema_extra=lambda schema: schema.__delitem__("default"))  # which would cost tokens
-Zones, When = Annotated[Sequence[str], _SHORT], Annotated[Period, _SHORT]
+Zones = Annotated[Sequence[str], _SHORT]
+When = Annotated[Period, _SHORT]
 FaultKinds = Annotated[Sequence[str], Field(description=f"Only these, of: {', '.join(NAMES)}.")]
 Degrees = Annotated[float, Field(ge=-15, le=15)]
 WHOLE, _WEEK, _MOST_TOLD, _MOST_PROPOSALS = Period(), timedelta(days=7), 8, 10

@@ -86,8 +86,8 @@ class TimeReader:
 
     def _narrowed(self, days: Days, hours: Hours | None) -> Period:
         start, end = days.start, days.end
-        is_since = re.search(r"since (?:the |last )?$", self._text.whole[: days.at], re.I)
-        is_since = is_since or any(each.lead == "since" for each in self.clocks)
+        is_since = bool(re.search(r"since (?:the |last )?$", self._text.whole[: days.at], re.I))
+        is_since |= any(each.lead == "since" for each in self.clocks)
         if end - start > DAY:
             return self._each_day(start, self._now if is_since else end, hours)
         if hours:
