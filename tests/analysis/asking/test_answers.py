@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -366,3 +367,13 @@ def test_a_zones_plan_names_its_fault():
 @pytest.mark.slow
 def test_a_zone_held_at_a_notes_limit_has_no_stuck_sensor():
     assert clinic(steps=110).faults(period=Period()).text.startswith("No fault")
+
+
+def test_a_long_run_is_read_only_where_it_is_asked_of(office, tools, monkeypatch):
+    monkeypatch.setattr("zonepilot.runs.record.source._KEPT_BYTES", 0)
+    path = shutil.copytree(office.path, Path("long")) / "steps.jsonl"
+    path.write_bytes(path.read_bytes().replace(b'"decision"', b'"damaged"', 1) + b'{"time":"2027-0')
+    long, question = Tools(RunRecord(path.parent)), "Energy yesterday"
+    assert long.record.span() == tools.record.span()
+    assert ask(long, question).answer == ask(tools, question).answer
+    assert "line 1, is damaged" in ask(long, "Energy on 11 January").answer

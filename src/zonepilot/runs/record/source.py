@@ -1,8 +1,10 @@
 """What diagnosis and the agent's tools read: a run's folder, or a service's state."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import islice
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +20,7 @@ from zonepilot.runs.record.reader import STEPS, Run, read_header, read_steps
 from zonepilot.runs.settings import Settings
 
 _KEPT_BYTES = 20_000_000  # the steps of a smaller run are read once, and stay in memory
+_START = re.compile(rb'"time": ?"([^"]+)')  # a line's first time is its step's start
 
 
 def wall(time: datetime) -> datetime:
@@ -81,8 +84,8 @@ class RunRecord:
         )
 
     def plan_at(self, time: datetime) -> Plan | None:
-        latest = None
-        for _, plan in read_plans(self._run.path, len(self.site.zones)):
+        latest, first = None, bisect_left(self._step_starts(), time - timedelta(days=2))
+        for _, plan in read_plans(self._run.path, len(self.site.zones), first):
             if wall(plan.start) > time:
                 break
             latest = plan
@@ -110,9 +113,23 @@ class RunRecord:
         with reading(path := self._run.path / STEPS):
             size = path.stat().st_size
         if size != self._bytes_read:
+            if size >= _KEPT_BYTES:
+                self._skim(path)
             for step in read_steps(self._run.path, len(self._starts)):
                 self._starts.append(wall(step.observation.time))
                 self._end = wall(step.next_observation.time)
                 self._kept += [step] * (size < _KEPT_BYTES)
             self._bytes_read = size
         return self._starts
+
+    def _skim(self, path: Path) -> None:
+        """Takes only each new step's start. The last whole step, and any damaged one, are left to be read."""
+        with reading(path), path.open("rb") as lines:
+            found = (
+                line.endswith(b"\n") and _START.search(line)
+                for line in islice(lines, len(self._starts), None)
+            )
+            starts = [
+                wall(datetime.fromisoformat(each[1].decode())) for each in takewhile(bool, found) if each
+            ]
+        self._starts += starts[:-1]
