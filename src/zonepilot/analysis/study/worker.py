@@ -29,6 +29,7 @@ from zonepilot.runs.settings import Settings
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 ) | {"TOKENIZERS_PARALLELISM": "false"}
+_LIBRARIES = ("bs4", "genai_prices.data", "scipy.optimize", "sklearn.cluster")  # slow, and safe to fork
 
 
 class WorkerPool:
@@ -36,13 +37,14 @@ class WorkerPool:
 
     def __init__(self) -> None:
         self._idle: list[subprocess.Popen[str]] = []
+        self._imports: list[str] = []
 
     def run(self, settings: dict[str, Any], module_folders: list[str], cwd: str = ".") -> str | None:
         """Start or resume the run in `settings["out"]`. Returns what went wrong, if anything did."""
         worker = self._take()
         assert worker.stdout is not None
         # Standard input stays open: when it closes, the run knows that the study has died.
-        print(json.dumps([settings, module_folders, cwd]), file=worker.stdin, flush=True)
+        print(json.dumps([settings, module_folders, cwd, self._imports]), file=worker.stdin, flush=True)
         reply: dict[str, Any] = {}
         for line in worker.stdout:
             reply |= json.loads(line)
@@ -51,6 +53,7 @@ class WorkerPool:
                 break
         else:
             reply["status"] = worker.wait()
+        self._imports = reply.get("imports", self._imports)
         problem: str | None = reply.get("problem", f"The run's process died (exit status {reply['status']}).")
         return problem
 
@@ -78,17 +81,25 @@ def _serve() -> None:
     os.dup2(2, 1)  # what a user's controller prints is no part of the reply
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which must record that it stopped
     for request in sys.stdin.buffer:
-        values, module_folders, cwd = json.loads(request)
+        values, module_folders, cwd, imports = json.loads(request)
         if ModelSettings(model=values["model"]).is_served:
+            imports += ["zonepilot.llm.server", "openai.resources.chat"]
+        for name in imports:
             with suppress(ImportError):  # which the run reports
-                import_module("zonepilot.llm.server")
-                import_module("openai.resources.chat")
+                import_module(name)
         gc.freeze()  # or every run would copy the memory that it shares with this process
         if sys.platform != "linux" or not (child := os.fork()):  # macOS's libraries are not safe to fork
-            print(json.dumps({"problem": _attempt(values, module_folders, cwd)}), file=reply, flush=True)
+            problem = _attempt(values, module_folders, cwd)
+            print(json.dumps({"problem": problem, "imports": _imported()}), file=reply, flush=True)
             return
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         print(json.dumps({"status": status}), file=reply, flush=True)
+
+
+def _imported() -> list[str]:
+    """What this run has imported, for the workers to import before the next. PyTorch is left to each run."""
+    own = [] if "torch" in sys.modules else [each for each in [*sys.modules] if each.startswith("zonepilot.")]
+    return own + [each for each in _LIBRARIES if each in sys.modules]
 
 
 def _attempt(values: dict[str, Any], module_folders: list[str], cwd: str) -> str | None:

@@ -4,11 +4,11 @@ A change is simulated as a departure from what was recorded. So the weather and 
 well enough to tell the response apart from them, and what a model gets wrong of them cancels.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.signal import lfilter
 
 from zonepilot.control.what_if.history import SIGNS, History
 from zonepilot.core.arrays import Floats
@@ -254,8 +254,12 @@ def _mean(values: Floats, where: Any) -> Floats:
 
 
 def _lagged(values: Floats, steps_per_lag: float) -> Floats:
+    """A first-order lag. Every run imports this file, and `scipy.signal` would add a second to its start."""
     kept = np.exp(-steps_per_lag)
-    lagged: Floats = values[0] + lfilter([1 - kept], [1, -kept], values - values[0], axis=0)
+    change = (1 - kept) * (values - values[0])
+    for before, row in pairwise(change):
+        row += kept * before
+    lagged: Floats = values[0] + change
     return lagged
 
 

@@ -7,7 +7,6 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
-from scipy.integrate import trapezoid
 
 from zonepilot.core.action import Action
 from zonepilot.core.decision import Outcome, effort_of
@@ -135,7 +134,7 @@ class Boptest:
         span = {"start_time": end_s - self.site.step_s, "final_time": end_s}
         answer = self._client.call("PUT", "results", {"point_names": names, **span})
         try:
-            joules = {name: trapezoid(np.array(answer[name], float), answer["time"]) for name in names}
+            joules = {name: np.trapezoid(np.array(answer[name], float), answer["time"]) for name in names}
         except (KeyError, IndexError, TypeError, ValueError):
             joules = {}
         if not joules or not np.isfinite([*joules.values()]).all():
