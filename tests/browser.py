@@ -1,14 +1,19 @@
 """Reports, and the service's pages, in headless Chromium."""
 
+import json
 import os
 import re
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from zonepilot.analysis.report.page import write_report
+from zonepilot import load_run
+from zonepilot.analysis.report.html import write_page
+from zonepilot.analysis.report.runs_view import runs_view
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -16,6 +21,7 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 TRACES = "[...document.querySelectorAll('#timeline .chart')].flatMap((chart) => chart.data)"
 _PATIENCE_MS = 60_000
+_PLOTLY = (files("zonepilot_assets") / "plotly.min.js").as_uri()
 # The address bar's pop-ups cost each new page 0.7 s. This list replaces Playwright's, so it repeats those
 # that keep the browser off the network and its input reliable.
 _FEATURES = (
@@ -47,30 +53,40 @@ def chromium():
         browser.close()
 
 
+@cache
+def _tab(browser, options):
+    """One for each kind of screen, kept with the scripts that it has compiled."""
+    return browser.new_page(
+        **{"viewport": {"width": 1366, "height": 768}, "offline": True, **json.loads(options)}
+    )
+
+
 @contextmanager
 def opened(browser, path, **options):
     """On a laptop's screen, offline. Any error, warning, dialog or request fails."""
-    page, problems = (
-        browser.new_page(**{"viewport": {"width": 1366, "height": 768}, "offline": True, **options}),
-        [],
-    )
-    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("dialog", lambda dialog: (problems.append("a dialog"), dialog.dismiss()))
-    page.on(
-        "request",
-        lambda request: request.url.startswith(("file:", "data:", "blob:")) or problems.append(request.url),
-    )
-    page.goto(Path(path).absolute().as_uri())
-    assert not problems, problems
-    page.wait_for_selector("body[data-ready]")
-    yield page
-    page.close()
+    page, problems, own = _tab(browser, json.dumps(options)), [], ("file:", "data:", "blob:")
+    listeners = {
+        "console": lambda message: message.type in ("error", "warning") and problems.append(message.text),
+        "pageerror": lambda error: problems.append(str(error)),
+        "dialog": lambda dialog: (problems.append("a dialog"), dialog.dismiss()),
+        "request": lambda request: request.url.startswith(own) or problems.append(request.url),
+    }
+    with ExitStack() as stack:
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            stack.callback(page.remove_listener, event, listener)
+        stack.callback(page.goto, "about:blank")
+        page.goto(Path(path).absolute().as_uri())
+        assert not problems, problems
+        page.wait_for_selector("body[data-ready]")
+        yield page
     assert not problems, problems
 
 
 def page_of(browser, *folders, **options):
-    write_report([Path(each) for each in folders], Path("report.html"))
+    """Of runs. As for a study's episodes, Plotly is a file of its own, so the tab compiles it once."""
+    view = runs_view([load_run(each) for each in folders])
+    write_page("runs", view, Path("report.html"), library_file=_PLOTLY)
     return opened(browser, "report.html", **options)
 
 

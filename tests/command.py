@@ -7,30 +7,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
+from pkgutil import resolve_name
+from unittest.mock import patch
 
-from zonepilot.app.cli.main import main
+from typer.testing import CliRunner
 
 COMMAND = [str(Path(sys.executable).with_name("zonepilot"))]
+MAIN = "zonepilot.app.cli.main:main"
 PATIENCE_S = 400
 CLEAN_PATH = list(sys.path)  # before any test has added a folder of its own modules
 
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload(
-    [
-        "zonepilot.app.cli.main",
-        "zonepilot.app.service.serving",
-        "zonepilot.analysis.study.api",
-        "zonepilot.analysis.report.page",
-        "zonepilot.plants.bacnet.opening",
-        "zonepilot.plants.boptest.plant",
-        "zonepilot.plants.energyplus.plant",
-        "bs4",
-        "openai",
-        "pandas",
-        "sklearn.cluster",
-    ]
-)
+forks.set_forkserver_preload(["preloaded", "command"])
 
 
 def installed(*arguments, stdin="", **environment):
@@ -45,28 +36,75 @@ def installed(*arguments, stdin="", **environment):
     )
 
 
+class Forked:
+    """The command, under way, in a fork of a process that has done the imports: they take longer than most
+    commands do. `program` is the entry point of another to run instead.
+    """
+
+    def __init__(self, *arguments, program=MAIN, cwd=".", **environment):
+        self.argv, self._folder = [*COMMAND, *map(str, arguments)], tempfile.TemporaryDirectory()
+        self._outputs = [Path(self._folder.name, each) for each in ("stdout", "stderr")]
+        self._process = fork(self.argv, environment, self._outputs, program, cwd)
+
+    def is_alive(self):
+        return self._process.is_alive()
+
+    def send_signal(self, number):
+        os.kill(self._process.pid, number)
+
+    def result(self):
+        """Once it has ended."""
+        self._process.join(PATIENCE_S)
+        assert not self.is_alive(), "It never ended."
+        printed = (path.read_text() for path in self._outputs)
+        return subprocess.CompletedProcess(self.argv, self._process.exitcode, *printed)
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._folder.cleanup()
+
+
 def zonepilot(*arguments, **environment):
-    """Forked from a process that has done the imports, which take longer than most commands do."""
-    argv = [*COMMAND, *map(str, arguments)]
-    with tempfile.TemporaryDirectory() as folder:
-        outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
-        process = forks.Process(target=enter, args=(argv, {**os.environ, **environment}, CLEAN_PATH, outputs))
-        process.start()
-        try:
-            process.join(PATIENCE_S)
-            assert process.exitcode is not None, "It never ended."
-        finally:
-            process.kill()
-        return subprocess.CompletedProcess(argv, process.exitcode, *(path.read_text() for path in outputs))
+    with Forked(*arguments, **environment) as command:
+        return command.result()
 
 
-def enter(argv, environment, path, outputs):
+def fork(argv, environment, outputs, program=MAIN, cwd="."):
+    """A process that has started, and that writes its two streams to the files `outputs`."""
+    given = (argv, {**os.environ, **environment}, CLEAN_PATH, outputs, program, cwd)
+    _start_fork_server()
+    process = forks.Process(target=_enter, args=given)
+    process.start()
+    return process
+
+
+@cache
+def _start_fork_server():
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(CLEAN_PATH)):  # it is not given `sys.path`
+        forkserver.ensure_running()
+
+
+def _enter(argv, environment, path, outputs, program, cwd):
     sys.argv, sys.path = argv, path
+    os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
     for descriptor, output in enumerate(outputs, 1):
         os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT), descriptor)
-    main()
+    assert "preloaded" in sys.modules, "The fork server passes over an import that fails: try preloaded.py."
+    resolve_name(program)()
+
+
+def invoked(*arguments):
+    """In this process, which has PyTorch loaded already."""
+    return CliRunner().invoke(resolve_name("zonepilot.app.cli.main:app"), [*map(str, arguments)])
 
 
 def printed_json(*arguments, status=0):

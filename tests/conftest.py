@@ -15,6 +15,12 @@ for number in SENT:
 if hasattr(signal, "pthread_sigmask"):
     signal.pthread_sigmask(signal.SIG_UNBLOCK, SENT)
 
+gc.set_threshold(20_000)  # the usual 700 has the imports' objects searched again and again
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
@@ -40,8 +46,5 @@ def boptest():
 def site(tmp_path, monkeypatch):
     """Serves a device, with whatever is given, and closes it after the test."""
     monkeypatch.setenv("ZONEPILOT_STATE", str(tmp_path / "state"))
-    # The device keeps real time, and a full garbage collection of the suite can stall it for three steps.
-    gc.freeze()
     with ExitStack() as stack:
-        stack.callback(gc.unfreeze)
         yield lambda **values: stack.enter_context(closing(Rehearsed(**values)))

@@ -1,5 +1,8 @@
 """The rehearsal's device on loopback, with ways to look inside it."""
 
+import inspect
+import sys
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,6 +24,9 @@ from zonepilot.plants.live.clock import Clock
 from zonepilot.plants.scenario import build_scenario
 
 ZONES = ("CORE_ZN", "PERIMETER_ZN_1")
+
+if sys.version_info < (3, 12):  # which caches it too: bacpypes3 spends a quarter of its time there
+    inspect._shadowed_dict = cache(inspect._shadowed_dict)
 
 
 class ManualClock(Clock):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 import tomli_w
-from command import CLEAN_PATH, COMMAND, PATIENCE_S, enter, forks, wait_until
+from command import COMMAND, PATIENCE_S, fork, wait_until
 
 from zonepilot.app.service.site_file import DEMO
 
@@ -60,9 +60,7 @@ class Served:
             self.port,
             *["--speed", self.speed] * bool(self.speed),
         ]
-        argv, environment = [*COMMAND, "serve", *map(str, flags)], {**os.environ, **self._environment}
-        self.process = forks.Process(target=enter, args=(argv, environment, CLEAN_PATH, self._outputs))
-        self.process.start()
+        self.process = fork([*COMMAND, "serve", *map(str, flags)], self._environment, self._outputs)
 
     def start(self):
         """Until it has printed where it listens. A restart keeps the port and the key."""
@@ -74,7 +72,8 @@ class Served:
         ).groups()
         self.port = int(port)
         if invitation:
-            signed_in = httpx2.post(f"{self.url}/api/session", json={"key": invitation}, verify=False)
+            with self.client_of(None) as stranger:
+                signed_in = stranger.post("/api/session", json={"key": invitation})
             self.key = signed_in.cookies[f"zonepilot_{port}"]
         self.client = self.client_of(self.key)
 

@@ -21,7 +21,8 @@ from zonepilot.runs.registry import CONTROLLERS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
-COMMANDS = dict(REFERENCE["leaves"](typer.main.get_command(app)))
+ROOT_COMMAND = typer.main.get_command(app)
+COMMANDS = dict(REFERENCE["leaves"](ROOT_COMMAND))
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -96,7 +97,7 @@ def test_python_examples_run(code, capsys):
 def test_shell_examples_use_real_commands_flags_and_names(code):
     for line in code.splitlines():
         program, *words = shlex.split(line, comments=True)
-        command = typer.main.get_command(app)
+        command = ROOT_COMMAND
         while program == "zonepilot" and hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert program in ("zonepilot", "make", "source", "python")

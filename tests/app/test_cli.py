@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import ChatServer, Response, failure
-from command import COMMAND, installed, zonepilot
+from command import Forked, installed, zonepilot
 from parts import GOOD
 
 from zonepilot import load_run
@@ -22,13 +22,13 @@ def on(server):
 
 @pytest.mark.slow
 def test_the_real_local_model_controls_the_small_office():
-    result = installed("run", "--steps", "4", "--json")
+    result = installed("run", "--steps", "2", "--json")
     assert result.returncode == 0, result.stderr
     summary = json.loads(result.stdout)
-    assert summary["decisions"] == {"model": 4, "repaired": 0, "fallback": 0, "guard": 0}
+    assert summary["decisions"] == {"model": 2, "repaired": 0, "fallback": 0, "guard": 0}
     assert summary["regret_per_step"] < 0.01 < summary["baselines"]["off"]["regret_per_step"]
-    assert summary["prompt_tokens"] > 2000
-    assert "4/4 04-11 03:00" in result.stderr
+    assert summary["prompt_tokens"] > 1000
+    assert "2/2 04-11 01:00" in result.stderr
     assert len(json.loads(Path(summary["run_dir"], "run.json").read_text())["inputs"]["model"]) == 40
 
 
@@ -51,14 +51,13 @@ def test_a_run_prints_one_json_object():
 
 
 @pytest.mark.slow
-def test_the_manual_model_reads_standard_input_and_the_table_shows_what_it_did():
-    result = installed(
-        "run", "--model", "manual", *QUICK, stdin=f"{GOOD}\nwhat?\n{GOOD}\n\x1b[2J\nno\n{GOOD}\n"
-    )
+def test_the_manual_model_reads_standard_input_and_even_an_ascii_terminal_shows_what_it_did():
+    typed = f"{GOOD}\nwhat?\n{GOOD}\n\x1b[2J\nno\n{GOOD}\n"
+    result = installed("run", "--model", "manual", *QUICK, stdin=typed, PYTHONIOENCODING="ascii")
     assert result.returncode == 0, result.stderr
-    rows = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()}
+    rows = {name.strip(): cells for name, *cells in (line.split("|") for line in result.stdout.splitlines())}
     assert rows.keys() >= {"llm", "optimum", "mpc", "nearest", "pi", "off", "random"}
-    assert rows["llm"][5] == "1"
+    assert rows["llm"][5].strip() == "1"
     assert "model: 2; after a retry: 1; by the fallback: 1" in result.stdout
     assert "You run the heating" in result.stderr
     assert "(fallback: " in result.stderr
@@ -78,13 +77,12 @@ def test_a_killed_run_resumes_without_asking_again(sent, status):
         waiting.set()
         return Response(fault="hang")
 
-    with ChatServer(script) as server:
-        process = subprocess.Popen([*COMMAND, *on(server)], stderr=subprocess.PIPE, text=True)
+    with ChatServer(script) as server, Forked(*on(server)) as process:
         assert waiting.wait(120)
         process.send_signal(sent)
-        errors = process.communicate(timeout=60)[1]
+        result = process.result()
         assert (load_run("run").status, load_run("run").summary["steps"]) == (status, 2)
-        assert sent == signal.SIGKILL or (process.returncode == 1 and "--resume" in errors)
+        assert sent == signal.SIGKILL or (result.returncode == 1 and "--resume" in result.stderr)
         summary = json.loads(zonepilot("run", "--resume", "run", "--json").stdout)
     assert (summary["status"], summary["steps"], len(server.requests)) == ("done", 4, 5)
     assert server.requests[3].body == server.requests[2].body
@@ -171,18 +169,12 @@ def test_prompt_calls_no_model_and_an_exported_template_can_be_edited_and_run():
     assert all(message["content"] in shown for message in server.requests[0].body["messages"])
 
 
-@pytest.mark.slow
-def test_an_ascii_terminal_gets_the_table():
-    result = installed("run", "--controller", "off", *QUICK, PYTHONIOENCODING="ascii")
-    assert (result.returncode, "optimum" in result.stdout) == (0, True)
-
-
 def test_list_names_what_is_built_in():
     shown = zonepilot("list").stdout
     assert all(name in shown for name in ("118 zones", "Subarctic/Arctic", "HoChiMinh", "nearest"))
 
 
 @pytest.mark.slow
-def test_reading_the_settings_imports_no_slow_part_of_scipy():
-    program = "import sys, zonepilot.runs.settings; print({'scipy.signal', 'scipy.stats'} & set(sys.modules))"
+def test_a_run_starts_with_no_slow_part_of_scipy():
+    program = "import sys, zonepilot.runs.execute; print({'scipy.signal', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -58,24 +59,33 @@ def test_the_base_commands_import_no_optional_library():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("command", "extra"),
-    [
-        ("run", "local"),
-        ("run --model ollama:m", "hosted"),
-        ("run --model manual", "hosted"),
-        ("run --controller pi --preset paper", "local"),
-        ("run --controller pi --weather weather.csv", "data"),
-        ("run --controller pi --plant energyplus", "energyplus"),
-        ("train --out policy", "ppo"),
-        ("mcp .", "mcp"),
-    ],
-)
-def test_a_missing_extra_gets_one_line_before_any_work(command, extra):
+def test_a_missing_extra_gets_one_line_before_any_work():
+    extras = {
+        "run": "local",
+        "run --model ollama:m": "hosted",
+        "run --model manual": "hosted",
+        "run --controller pi --preset paper": "local",
+        "run --controller pi --weather weather.csv": "data",
+        "run --controller pi --plant energyplus": "energyplus",
+        "train --out policy": "ppo",
+        "mcp .": "mcp",
+    }
+    program = f"""{HIDING}
+from zonepilot.app.cli.main import main
+
+for command in sys.argv[1:]:
+    sys.argv = ["zonepilot", *command.split()]
+    try:
+        main()
+    except SystemExit as end:
+        print(end.code)
+"""
     Path("weather.csv").write_text("time,outdoor\n")
-    result = python(f"{HIDING}from zonepilot.app.cli.main import main; main()", *command.split())
-    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1), result.stderr
-    assert result.stderr.endswith(f' -m pip install "zonepilot[{extra}]"\n')
+    result = python(program, *extras)
+    assert result.stdout.split() == ["2"] * len(extras), result.stderr
+    assert [line.partition(" -m pip install ")[2] for line in result.stderr.splitlines()] == [
+        f'"zonepilot[{extra}]"' for extra in extras.values()
+    ]
     assert not Path("runs").exists()
 
 
@@ -105,10 +115,11 @@ def test_every_imported_library_comes_with_the_base_or_with_the_extra_that_is_na
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     wanted = {None: project["dependencies"], **project["optional-dependencies"]}
     extra_of = {module: extra for extra, (_, modules) in EXTRAS.items() for module in modules}
-    sources = packages_distributions()
-    for module in _imported_libraries() & sources.keys():
-        declared = {_name(each) for each in wanted[extra_of.get(module)]}
-        assert declared & {_name(each) for each in sources[module]}, module
+    provided = {
+        extra: set().union(*map(_modules_of, each)) for extra, each in wanted.items() if extra != "dev"
+    }
+    for module in filter(find_spec, _imported_libraries() - sys.stdlib_module_names):
+        assert module in provided[extra_of.get(module)], module
 
 
 def _imported_libraries():
@@ -122,5 +133,7 @@ def _imported_libraries():
     return {module.partition(".")[0] for module in modules} - {"zonepilot", "pydantic_core"}
 
 
-def _name(requirement):
-    return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+def _modules_of(requirement):
+    """The top-level names that it installs, by its own list of files."""
+    lists = (each.read_text("RECORD") for each in distributions(name=re.match(r"[\w-]+", requirement)[0]))
+    return set(re.findall(r"(?m)^\w+", "\n".join(lists)))

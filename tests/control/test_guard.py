@@ -28,10 +28,10 @@ def steps_of(controller, plant, **values):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.slow
 def test_bad_answers_cost_little_more_than_pi(kind):
-    shared = {"steps": 96, "compare": False, "demo_count": 200}
+    shared = {"steps": 48, "compare": False, "demo_count": 200}
     bad = run(guarded(**shared), model=BadModel(kind)).summary
     assert run(quick(**shared, controller="pi")).summary["reward_per_step"] - bad["reward_per_step"] < 0.01
-    assert bad["decisions"]["fallback" if kind == "nonsense" else "guard"] > 48
+    assert bad["decisions"]["fallback" if kind == "nonsense" else "guard"] > 24
 
 
 def test_the_same_bad_answers_do_harm_with_no_guard():

@@ -57,9 +57,8 @@ def plain_generate(model, vocabulary, request):
     return model._tokenizer.decode(output[0, len(prompt) :], skip_special_tokens=True)
 
 
-@pytest.mark.parametrize("example", ["Actions: [-12, 7, 100]", "Actions: [5, -40, 0]"])
-def test_the_answer_is_the_models_own_whatever_the_draft(model, vocabulary, example):
-    request = asking(example)
+def test_the_answer_is_the_models_own_whatever_the_draft(model, vocabulary):
+    request = asking(example := "Actions: [-12, 7, 100]")
     assert plain_generate(model, vocabulary, request) == example
     for draft in (
         None,

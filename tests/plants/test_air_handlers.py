@@ -42,14 +42,26 @@ class Fixed:
         pass
 
 
-def test_wiring_changes_little_and_the_sequence_saves_with_fresh_air():
-    done = run(quick(**MONDAY, controller="sequence", compare=True)).summary
+def test_wiring_changes_little_and_the_sequence_and_the_supervisor_save_with_fresh_air():
+    """One test, since the baselines take an engine each."""
+    tariff = written("tariff.toml", "price_per_kwh = 0.2\ngas_price_per_kwh = 0.04\n")
+    done = run(
+        quick(**MONDAY, controller="supervisor", tariff=tariff, objective="cost", compare=True)
+    ).summary
+    baselines = done["baselines"]
+    assert not {"nearest", "fixed"} & baselines.keys()
+    assert done["energy_cost"] < 0.95 * min(baselines[name]["energy_cost"] for name in ("sequence", "off"))
+    assert done["discomfort_kh"] < baselines["off"]["discomfort_kh"]
+    assert done["highest_co2_ppm"] < 1000
+
     plain = run(quick(**MONDAY | {"actuation": None}, controller="off")).summary
-    assert done["baselines"]["off"]["energy_kwh"] == pytest.approx(plain["energy_kwh"], rel=4e-3)
-    assert done["energy_kwh"] < 0.95 * done["baselines"]["schedule"]["energy_kwh"]
-    assert 600 < done["highest_co2_ppm"] < 1100
-    assert done["worst_zone_discomfort_kh"] > done["discomfort_kh"]
-    assert done["decisions"]["guard"] == 0
+    assert baselines["off"]["energy_kwh"] == pytest.approx(plain["energy_kwh"], rel=4e-3)
+
+    sequence = run(quick(**MONDAY, controller="sequence")).summary
+    assert sequence["energy_kwh"] < 0.95 * baselines["schedule"]["energy_kwh"]
+    assert 600 < sequence["highest_co2_ppm"] < 1100
+    assert sequence["worst_zone_discomfort_kh"] > sequence["discomfort_kh"]
+    assert sequence["decisions"]["guard"] == 0
 
 
 def test_each_write_has_its_effect_in_a_model_with_names_of_its_own():
@@ -84,18 +96,6 @@ def test_nearest_copies_the_nearest_days_strategy(monkeypatch):
     for name in STRATEGIES.keys() - {"usual", "lean"}:
         monkeypatch.delitem(STRATEGIES, name)
     assert run(quick(**MONDAY, controller="nearest", demo_count=7)).summary["strategies"] == {"lean": 1}
-
-
-def test_the_supervisor_cuts_the_bill_with_fresh_air_and_no_demonstrations():
-    tariff = written("tariff.toml", "price_per_kwh = 0.2\ngas_price_per_kwh = 0.04\n")
-    done = run(
-        quick(**MONDAY, controller="supervisor", tariff=tariff, objective="cost", compare=True)
-    ).summary
-    baselines = done["baselines"]
-    assert not {"nearest", "fixed"} & baselines.keys()
-    assert done["energy_cost"] < 0.95 * min(baselines[name]["energy_cost"] for name in ("sequence", "off"))
-    assert done["discomfort_kh"] < baselines["off"]["discomfort_kh"]
-    assert done["highest_co2_ppm"] < 1000
 
 
 def test_an_air_handler_is_not_stopped_while_it_serves_a_zone_that_is_not_ours():

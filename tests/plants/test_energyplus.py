@@ -11,7 +11,7 @@ from command import printed_json, refusal
 from idf_models import hut, prototype_text
 from parts import quick, written
 
-from zonepilot import load_run, run
+from zonepilot import Action, Decision, load_run, run
 from zonepilot.io.catalogue import epw_bytes
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("engines")]
@@ -99,19 +99,18 @@ def test_an_engine_that_dies_midway_fails_the_run(engines):
             if observation.step == 2:
                 (engine,) = engines()
                 engine.kill()
-            return next(earlier.transitions()).decision
+            return Decision(action=Action(heating_setpoint_c=[20] * 2, cooling_setpoint_c=[25] * 2))
 
         def observe(self, transition):
             pass
 
-    earlier = run(quick(**WINTER | {"steps": 1}, controller="schedule"))
     with pytest.raises(RuntimeError, match="EnergyPlus stopped"):
-        run(quick(**WINTER, out="run"), controller=Killer())
+        run(quick(**WINTER, building=written("hut.idf", hut()), out="run"), controller=Killer())
     assert load_run("run").summary["steps"] == 2
 
 
 def test_resume_gives_the_unbroken_result():
-    whole = run(quick(**WINTER, controller="random", out="run")).summary
+    whole = run(quick(**WINTER, building=written("hut.idf", hut()), controller="random", out="run")).summary
     header, steps = Path("run/run.json"), Path("run/steps.jsonl")
     header.write_text(json.dumps(json.loads(header.read_text()) | {"status": "running", "summary": None}))
     steps.write_bytes(b"".join(steps.read_bytes().splitlines(keepends=True)[:10]))
@@ -124,11 +123,11 @@ def test_inputs_hash_as_in_the_first_release_so_that_its_runs_resume():
     assert (inputs["site"][:16], inputs["model or weather"][:16]) == ("69eb6b9687e7ca73", "dca5a96a6abc7b90")
 
 
-@pytest.mark.parametrize("kind", ["full heat", "full cooling", "zero"])
-def test_bad_answers_leave_no_occupied_zone_much_worse_off(kind):
+def test_bad_answers_leave_no_occupied_zone_much_worse_off():
     shared = WINTER | {"steps": 48, "compare": False}
-    bad, plain = run(guarded(**shared), model=BadModel(kind)), run(quick(**shared, controller="schedule"))
-    assert (worst_k(bad) - worst_k(plain)).max() <= 1
+    plain_k = worst_k(run(quick(**shared, controller="schedule")))
+    for kind in ("full heat", "full cooling", "zero"):
+        assert (worst_k(run(guarded(**shared), model=BadModel(kind))) - plain_k).max() <= 1, kind
 
 
 @pytest.mark.parametrize(

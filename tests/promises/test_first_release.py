@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import zonepilot
+from command import invoked, zonepilot
 from parts import DATA, ScriptedModel, assemble, quick, text_of
 
 from zonepilot import load_run, run
@@ -99,7 +99,7 @@ def test_a_folder_of_format_1_is_reported(name):
 @pytest.mark.slow
 def test_a_checkpoint_of_format_1_is_trained_on():
     shutil.copytree(DATA / "format1/training", "training")
-    assert zonepilot("train", "--resume", "training").returncode == 0
+    assert invoked("train", "--resume", "training").exit_code == 0
     assert load_policy(Path("training")).training["steps"] == 1024
 
 

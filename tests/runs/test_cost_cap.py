@@ -1,11 +1,10 @@
 """`max_cost` is never passed, by the count of the server that would send the bill."""
 
-import subprocess
 import time
 
 import pytest
 from chat_server import ChatServer, Response, completion, failure
-from command import COMMAND, refusal, wait_until
+from command import Forked, refusal, wait_until
 from parts import GOOD, ScriptedModel, quick, written
 
 from zonepilot import load_run, run
@@ -198,9 +197,8 @@ def test_a_call_that_a_kill_cut_off_still_counts():
     with ChatServer([Response(fault="hang"), GOOD]) as server:
         flags = [f"--set=chat.{key}={value}" for key, value in (PRICES | {"max_tokens": 200}).items()]
         flags += ["--model", "openai:m", "--base-url", server.url, "--demos", "none", "--out", "run"]
-        with subprocess.Popen([*COMMAND, "run", *flags, "--max-cost", "0.03"]) as process:
+        with Forked("run", *flags, "--max-cost", "0.03"):
             wait_until(lambda: server.requests)
-            process.kill()
         resumed = run(load_run("run"))
     assert (resumed.status, len(server.requests)) == ("stopped", 1)
     assert 0.02 < resumed.summary["unconfirmed_cost_usd"] < 0.03

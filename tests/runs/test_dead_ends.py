@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import COMMAND, refusal, zonepilot
+from command import COMMAND, invoked, refusal
 from parts import DATA, Cabin, quick, written
 
 from zonepilot import load_run, run
@@ -124,7 +124,7 @@ def test_a_folder_that_was_abandoned_at_the_start_is_used_again(command):
     for name in (".lock", "steps.jsonl", ".run.json.0a.partial"):
         Path("out", name).touch()
     assert "it has no" in refusal(command[0], "--resume", "out")
-    assert zonepilot(*command, "--building", "OneRoom", "--out", "out").returncode == 0
+    assert invoked(*command, "--building", "OneRoom", "--out", "out").exit_code == 0
 
 
 def test_a_zone_beyond_its_safety_limits_is_warned_of_once(caplog):

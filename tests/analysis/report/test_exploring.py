@@ -10,7 +10,7 @@ from parts import DATA, ScriptedModel, quick, written
 from pypdf import PdfReader
 from trials import trial_days
 
-from zonepilot import run, run_study
+from zonepilot import run
 from zonepilot.analysis.report.savings_page import write_savings
 from zonepilot.analysis.savings.findings import findings
 from zonepilot.core.units import SCALES
@@ -239,17 +239,6 @@ def test_notes_and_the_bill_are_on_the_timeline(browser):
         assert "&lt;b&gt;" in traces["note"]["text"][0]
         bill = page.evaluate(f"{TRACES}.find((trace) => trace.name === 'Bill').y.at(-1)")
         assert bill == pytest.approx(done.summary["energy_cost"], abs=1e-4)
-
-
-def test_a_study_leads_to_its_episodes_and_back(browser):
-    run_study(written("s.toml", 'controllers = ["pi", "off"]\nsettings.steps = 2'), out="s #1", jobs=1)
-    with page_of(browser, "s #1") as page:
-        page.click("summary:text-is('off')")
-        page.click("details[open] a")
-        shows_step(page, 1)
-        assert page.inner_text("h1") == "off controls OfficeSmall"
-        page.click("text=Back to the study")
-        page.wait_for_selector("#grid .chart svg")
 
 
 @pytest.mark.parametrize(

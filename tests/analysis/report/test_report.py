@@ -10,6 +10,7 @@ from command import refusal, zonepilot
 from parts import DATA, GOOD, Cabin, ScriptedModel, quick, written
 
 from zonepilot import Action, Decision, load_run, run
+from zonepilot.analysis.report.page import write_report
 
 pytestmark = pytest.mark.slow
 
@@ -62,7 +63,8 @@ def test_a_guarded_run_is_never_charted_under_its_controllers_bare_name(browser,
 
 
 def test_names_and_replies_stay_text_in_the_page(browser):
-    with page_of(browser, hostile_run().path) as page:
+    write_report([hostile_run().path], Path("report.html"))
+    with opened(browser, "report.html") as page:
         page.select_option("#zone", "0")
         assert page.text_content("pre.reply").startswith(HOSTILE)
         assert HOSTILE[:-5] in page.text_content("#step table")
@@ -96,7 +98,8 @@ def test_runs_stand_side_by_side_even_unfinished_or_unlike(browser):
         header, steps = json.loads((folder / "run.json").read_text()), (folder / "steps.jsonl").read_bytes()
         (folder / "run.json").write_text(json.dumps(header | {"status": "running", "summary": None}))
         (folder / "steps.jsonl").write_bytes(steps[: int(len(steps) * kept / 4)])
-    with page_of(browser, "pi", "cabin", "going", "begun", DATA / "format1/run") as page:
+    write_report([*map(Path, ("pi", "cabin", "going", "begun")), DATA / "format1/run"], Path("report.html"))
+    with opened(browser, "report.html") as page:
         assert "different episodes" in page.inner_text("body")
         for name, words in (
             ("2. ", "Step 1 of 4"),
@@ -162,17 +165,23 @@ def test_a_long_run_is_drawn_with_few_points_but_every_extreme_and_zooms_to_sing
         page.wait_for_function(f"() => {widths}.every((hours) => hours === 5)")
 
 
-def test_a_study_shows_differences_and_a_grid(browser):
+def test_a_study_shows_differences_and_a_grid_and_leads_to_its_episodes_and_back(browser):
     written(
         "small.toml",
         'controllers = ["pi", "off"]\nstarts = ["01-15", "07-15"]\nsettings.steps = 2\n',
     )
-    assert "Report: " in zonepilot("study", "small.toml", "--jobs", "1").stdout
-    (_, row) = csv.DictReader(Path("studies/small/results.csv").read_text(encoding="utf-8-sig").splitlines())
-    with opened(browser, "studies/small/report.html") as page:
+    assert "Report: " in zonepilot("study", "small.toml", "--jobs", "1", "--out", "s #1").stdout
+    (_, row) = csv.DictReader(Path("s #1/results.csv").read_text(encoding="utf-8-sig").splitlines())
+    with opened(browser, "s #1/report.html") as page:
         assert page.locator("#differences .errorbar").count() == 1
         assert {"Regret", "Reward", "pi", "off"} <= set(page.locator(".key dt").all_inner_texts())
         assert f"{float(row['regret_per_step']):.4f}" in page.locator("#grid text").all_text_contents()
+        page.click("summary:text-is('off')")
+        page.click("details[open] a")
+        shows_step(page, 1)
+        assert page.inner_text("h1") == "off controls OfficeSmall"
+        page.click("text=Back to the study")
+        page.wait_for_selector("#grid .chart svg")
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,12 @@
 """On a real Dask scheduler and workers, on loopback, each in a folder of its own."""
 
 import json
-import os
-import subprocess
-import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from chat_server import ChatServer, Response
-from command import COMMAND, printed_json, refusal, wait_until, zonepilot
+from command import Forked, printed_json, refusal, wait_until, zonepilot
 from distributed import Client
 from studies import CENT, HEAD, PAID, READER, episodes, priced, untimed, write
 
@@ -16,11 +14,11 @@ pytestmark = pytest.mark.slow
 
 
 class Dask:
-    def __init__(self, folder):
-        self.gate, self._folder, self.processes = folder / "gate", folder, []
+    def __init__(self, folder, stack):
+        self.gate, self._folder, self._stack, self.processes = folder / "gate", folder, stack, []
         self.gate.mkdir()
         self._file = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", "0")
+        self._start("scheduler", "--port", "0")
         wait_until(lambda: self._file.exists() and self._file.read_text().rstrip().endswith("}"))
         self.address = json.loads(self._file.read_text())["address"]
 
@@ -34,30 +32,29 @@ class Dask:
         wait_until((self.gate / str(self.processes.index(worker))).exists)
 
     def study(self, *arguments, **environment):
-        command = [*COMMAND, "study", *arguments, "--cluster", self.address, "--json"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.processes.append(subprocess.Popen(command, **pipes, text=True, env=os.environ | environment))
-        return self.processes[-1]
+        flags = ("--cluster", self.address, "--json")
+        return self._stack.enter_context(Forked("study", *arguments, *flags, **environment))
 
     def _start(self, role, *arguments):
         own = self._folder / f"{role}-{len(self.processes)}"
         own.mkdir()
-        command = [
-            *("env", f"GATE={self.gate}", f"WORKER={len(self.processes)}", f"ZONEPILOT_CACHE={own}"),
-            *(Path(sys.executable).with_name("dask"), role, "--host", "127.0.0.1", "--no-dashboard"),
-            *("--dashboard-address", "127.0.0.1:0", "--scheduler-file", self._file, *arguments),
-        ]
-        self.processes.append(subprocess.Popen(command, cwd=own, stderr=subprocess.DEVNULL))
-        return self.processes[-1]
+        process = Forked(
+            *("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+            *("--scheduler-file", self._file, *arguments),
+            program=f"distributed.cli.dask_{role}:main",
+            cwd=own,
+            GATE=str(self.gate),
+            WORKER=str(len(self.processes)),
+            ZONEPILOT_CACHE=str(own),
+        )
+        self.processes.append(self._stack.enter_context(process))
+        return process
 
 
 @pytest.fixture
 def dask(tmp_path):
-    cluster = Dask(tmp_path)
-    yield cluster
-    for process in cluster.processes:
-        process.kill()
-        process.wait()
+    with ExitStack() as stack:
+        yield Dask(tmp_path, stack)
 
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(dask):
@@ -69,9 +66,9 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(dask):
     dask.wait_at_gate(doomed)
     doomed.kill()
     (dask.gate / "open").touch()
-    printed, said = there.communicate(timeout=200)
-    assert there.returncode == 0, said
-    assert untimed(json.loads(printed)["rows"]) == untimed(here)
+    result = there.result()
+    assert result.returncode == 0, result.stderr
+    assert untimed(json.loads(result.stdout)["rows"]) == untimed(here)
 
 
 def test_a_dead_workers_allowance_counts_as_spent_then_and_later(dask):
@@ -82,11 +79,12 @@ def test_a_dead_workers_allowance_counts_as_spent_then_and_later(dask):
         wait_until(lambda: len(server.requests) == 3)
         doomed.kill()
         dask.workers(1)
-        assert "Its worker died" in study.communicate(timeout=200)[1]
-        assert (study.returncode, episodes()[0]["problem"]) == (1, "Not finished within --max-cost.")
+        result = study.result()
+        assert "Its worker died" in result.stderr
+        assert (result.returncode, episodes()[0]["problem"]) == (1, "Not finished within --max-cost.")
         printed_json("study", *arguments, "0.035", status=1)
         assert len(server.requests) == 3
-        said = dask.study(*arguments, "1").communicate(timeout=200)[1]
+        said = dask.study(*arguments, "1").result().stderr
         assert "Counted against --max-cost 1: $0.065." in said
         assert len(server.requests) == 6
 
@@ -98,8 +96,9 @@ def test_a_cluster_with_no_workers_is_named_at_the_start_and_later(dask):
     going = dask.study(study, DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT="1s")
     dask.wait_at_gate(doomed)
     doomed.kill()
-    assert "no workers left. Waiting 1 s" in going.communicate(timeout=100)[1]
-    assert going.returncode == 1
+    result = going.result()
+    assert "no workers left. Waiting 1 s" in result.stderr
+    assert result.returncode == 1
     assert ["has no workers" in row["problem"] for row in episodes()] == [True, True]
 
 

@@ -34,14 +34,16 @@ def test_differences_are_paired_and_a_failing_run_stops_no_other():
 
 
 @pytest.mark.slow
-def test_runs_on_one_worker_share_no_state():
-    study = write(
-        'seeds = [0, 1]\ncontrollers = ["mine:Unseeded"]\nsettings = {steps = 1, compare = "optimum"}'
-    )
+def test_seeds_vary_the_start_and_the_demonstrations_and_runs_on_one_worker_share_no_state():
+    controllers = 'seeds = [0, 1]\ncontrollers = ["nearest", "mine:Unseeded"]\n'
+    study = write(controllers + 'settings = {steps = 1, demo_count = 100, compare = "optimum"}')
     printed_json("study", study, *ONE_WORKER)
-    first, second = (next(load_run(f"studies/trial/runs/{row['run']}").transitions()) for row in episodes())
-    assert first.decision.trace["decisions"] == second.decision.trace["decisions"] == 1
-    assert first.decision.trace["draw"] != second.decision.trace["draw"]
+    steps = (next(load_run(f"studies/trial/runs/{row['run']}").transitions()) for row in episodes())
+    first, second, own_first, own_second = steps
+    assert (first.observation.zone_temp_c != second.observation.zone_temp_c).all()
+    assert first.decision.trace != second.decision.trace
+    assert own_first.decision.trace["decisions"] == own_second.decision.trace["decisions"] == 1
+    assert own_first.decision.trace["draw"] != own_second.decision.trace["draw"]
 
 
 @pytest.mark.slow
@@ -54,16 +56,6 @@ def test_finished_runs_are_skipped_and_an_edit_never_gives_a_stale_result():
     after = printed_json("study", study, *ONE_WORKER)["rows"]
     assert after[0] == before[0]
     assert after[1]["regret_per_step"] != before[1]["regret_per_step"]
-
-
-@pytest.mark.slow
-def test_seeds_vary_the_start_and_the_demonstrations():
-    printed_json(
-        "study", write('seeds = [0, 1]\ncontrollers = ["nearest"]\nsettings = {steps = 1, demo_count = 100}')
-    )
-    first, second = (next(load_run(f"studies/trial/runs/{row['run']}").transitions()) for row in episodes())
-    assert (first.observation.zone_temp_c != second.observation.zone_temp_c).all()
-    assert first.decision.trace != second.decision.trace
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ from zonepilot.core.units import SCALES
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed.")]
 LIBRARY, GYM = "PERIMETER_ZN_3", "PERIMETER_ZN_4"
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
-MORNING, SPEED = "2027-01-11 08:00", 200
+MORNING, SPEED, STEP_S = "2027-01-11 08:00", 200, 300
 
 
 @pytest.fixture(scope="module")
@@ -327,14 +327,14 @@ class Walk:
 
 
 def test_every_job_can_be_done_on_a_phone_in_fahrenheit_on_a_simulation(visit, serve):
-    config = site_file(start=MORNING, units="ip")
+    config = site_file(start=MORNING, step_s=STEP_S, units="ip")
     Walk(visit, serve(config, speed=SPEED), config, "touch", "ip").everything()
 
 
 def test_every_job_can_be_done_by_keyboard_in_celsius_on_a_bacnet_device(visit, serve, site):
     device = site(zones=(LIBRARY, GYM), speed=SPEED, start=MORNING)
     shared = {key: OFFICE[key] for key in ("objective", "tariff", "supervisor", "aliases")}
-    config = device.file(bacnet={"time_zone": "America/Chicago", "poll_s": 300}, **shared)
+    config = device.file(bacnet={"time_zone": "America/Chicago", "poll_s": 300}, step_s=STEP_S, **shared)
     served = serve(config, "--write", speed=None)
     Walk(visit, served, config, "keyboard", "si", held=lambda: {*device.slots()}).everything()
 

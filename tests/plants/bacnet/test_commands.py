@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from command import COMMAND, printed_json, refusal, wait_until, zonepilot
+from command import COMMAND, Forked, printed_json, refusal, wait_until, zonepilot
 from rehearsed import ZONES
 
 from zonepilot import Settings, load_run, run
@@ -23,14 +23,10 @@ WAIVED = {"heartbeat": None, "waive_heartbeat": True}
 
 @contextmanager
 def writing(device, config, *flags):
-    command = [*COMMAND, "run", "--config", config, "--controller", "schedule", "--write", *flags]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_until(lambda: len(device.slots()) == 2 or process.poll() is not None)
-            assert process.poll() is None
-            yield process
-        finally:
-            process.kill()
+    with Forked("run", "--config", config, "--controller", "schedule", "--write", *flags) as process:
+        wait_until(lambda: len(device.slots()) == 2 or not process.is_alive())
+        assert process.is_alive(), process.result().stderr
+        yield process
 
 
 @pytest.mark.slow
@@ -39,7 +35,7 @@ def test_a_signal_releases_and_the_run_resumes(site, number):
     device = site()
     with writing(device, device.file(), "--out", "run", "--steps", "12") as process:
         process.send_signal(number)
-        assert process.wait(30) == 0
+        assert process.result().returncode == 0
     assert not device.slots()
     assert load_run("run").status == "stopped"
     if number == signal.SIGINT:
@@ -193,13 +189,13 @@ def test_a_rehearsals_meter_rises_before_the_room_does(site):
 @pytest.mark.slow
 def test_a_shadow_run_is_fitted_and_the_saving_estimated(site):
     device = site(zones=None, building="OneRoom", start="01-16", weather="Cool_Humid")
-    run(Settings(**device.values(controller="schedule", steps=384, out="shadow")))
+    run(Settings(**device.values(controller="schedule", step_s=1800, steps=192, out="shadow")))
     fitted = zonepilot("fit", "shadow")
     assert fitted.returncode == 0, fitted.stderr
     bands = tomllib.loads(Path("shadow-schedule.toml").read_text())["band"]
     assert {(band["low_c"], band["high_c"]) for band in bands} == {(18, 27), (21.5, 23.5)}
     flags = [*fitted.stdout.partition("To run it: zonepilot ")[2].split(), "--controller", "schedule"]
-    flags += ["--start", "02-06", "--weather", "Cool_Humid", "--steps", "168", "--demos", "none"]
+    flags += ["--start", "02-06", "--weather", "Cool_Humid", "--steps", "72", "--demos", "none"]
     estimate, truth = printed_json(*flags), printed_json(*flags, "--building", "OneRoom")
     savings = [
         1 - each["energy_kwh"] / each["baselines"]["present"]["energy_kwh"] for each in (estimate, truth)

@@ -1,15 +1,15 @@
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command import COMMAND, printed_json, refusal, wait_until, zonepilot
+from command import invoked, printed_json, refusal, zonepilot
 
 from zonepilot import Settings, run
 from zonepilot.agents.demos.store import load_store
 from zonepilot.agents.policy import load_policy
+from zonepilot.training.experts import learner, training
 from zonepilot.training.experts.settings import TrainingSettings
 from zonepilot.training.experts.training import stored_settings, train
 
@@ -31,16 +31,23 @@ def test_ppo_learns(policy):
     assert {path.suffix for path in policy.glob("[!.]*")} == {".json", ".safetensors"}
 
 
-def test_a_killed_training_resumes_to_the_same_policy(policy):
-    arguments = ["train", "--timesteps", str(TIMESTEPS), "--out", "again"]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL) as process:
-        wait_until(Path("again/policy.json").exists)
-        process.kill()
-    assert load_policy(Path("again")).training["steps"] < load_policy(policy).training["steps"]
-    assert "--resume" in refusal(*arguments)
-    assert zonepilot("train", "--resume", "again").returncode == 0
-    assert Path("again/policy.safetensors").read_bytes() == (policy / "policy.safetensors").read_bytes()
-    assert stored_settings(Path("again"))["timesteps"] == TIMESTEPS
+def test_a_training_that_dies_resumes_to_the_same_policy(monkeypatch):
+    def trial_then_death(*arguments):
+        if Path("again/policy.json").exists():
+            raise MemoryError
+        return trial_reward(*arguments)
+
+    monkeypatch.setattr(training, "_ROLLOUTS_A_TRIAL", 1)
+    arguments, trial_reward = ["train", "--timesteps", 10_000, "--out"], learner.trial_reward
+    assert invoked(*arguments, "whole").exit_code == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(learner, "trial_reward", trial_then_death)
+        assert isinstance(invoked(*arguments, "again").exception, MemoryError)
+    assert load_policy(Path("again")).training["steps"] < load_policy(Path("whole")).training["steps"]
+    assert "--resume" in refusal(*arguments, "again")
+    assert invoked("train", "--resume", "again").exit_code == 0
+    assert Path("again/policy.safetensors").read_bytes() == Path("whole/policy.safetensors").read_bytes()
+    assert stored_settings(Path("again"))["timesteps"] == 10_000
 
 
 @pytest.mark.parametrize(

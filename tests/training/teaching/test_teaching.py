@@ -4,15 +4,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from command import invoked
 from noted import MONDAY, SITE_CONTEXT
 from parts import ScriptedModel, quick, written
 from tiny_models import tiny_llama, tiny_t5
-from typer.testing import CliRunner
 
 from zonepilot import ChatReply, NumberList, Settings, parse_reply, run
 from zonepilot.agents.taught.readers import Answer, Reader
 from zonepilot.agents.taught.words import LOW, OPENING, RISE
-from zonepilot.app.cli.main import app
 from zonepilot.llm.backends import open_model
 from zonepilot.llm.note_model import Wording
 from zonepilot.llm.taught_folder import CHECKPOINT, read_description
@@ -32,8 +31,7 @@ MOVE = NumberList(count=1, low=-200, high=200, decimals=2, label="Move:")
 
 
 def teach(*arguments):
-    """In this process, which has PyTorch loaded already."""
-    return CliRunner().invoke(app, ["teach", *map(str, arguments)])
+    return invoked("teach", *arguments)
 
 
 @pytest.fixture(scope="module")
