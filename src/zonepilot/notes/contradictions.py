@@ -6,16 +6,30 @@ from collections.abc import Iterator, Sequence
 from zonepilot.notes.relevance import SENTENCE_END, own_part
 from zonepilot.notes.statements import Statement
 from zonepilot.notes.temperatures import Temperature, stated_bound
+from zonepilot.notes.text import NEGATION
 
-ONLY_COOLS = "air conditioning may mean cooling alone"
 _AC = r"\ba/?c\b|air.?con"
 _HEATING = r"heat(?!wave| pump)|radiat|boiler|\brads?\b|\bhtg|furnace|warm|steam"
 _COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcrac\b|cold"
 _EITHER = r"hvac|ahu|rtu|fcu|vav|vrf|vrv|air handl|fan|unit|plant|pump|power|both|all\b|everything|system"
+_PARTS = (
+    r"\bair|vent|compress|coil|valve|split|refrig|burner|climat|condens|damper|gas|hot|\b[mer]au|dx|ptac|evap"
+)
 _BOTH = r"heat\w* ?(?:or|and|nor|&|/|, no) ?(?:no )?(?:cool|a/?c\b)|(?:cool\w*|a/?c) (?:or|and|nor|&) heat"
 _EXCEPT = r"exc|but|apart|other|not\b|n't|spare|leave"
 _ORDER = r"(?:\b(?:no|not|never|keep|stay|at (?:least|most))|n't)\b(?:(?!but)[^,.;])*$"
 _ERROR = r"(?:read\w*|show\w*|stat|sensor)(?: is)? \S+ (?:(?:deg\w*|°?[cfk]) )?(?:too )?(high|low)\b(?!er)"
+_COMPARED = (
+    r"\b(?:read|show|think|say|display)\w*\b[^,.;]{0,40}\b(warmer|higher|more|colder|cooler|lower|less) than"
+)
+_FELT = {
+    "cold": r"cold|freez|froz|chill|\bic[ey]|nippy|baltic|arctic|shiver|brr|fridge|meat locker|perish|coats?\b"
+    r"|blanket|parky|numb\b|draught|drafty|frigid|jacket|gloves",
+    "warm": r"\bhot|warm|stuffy|boil|roast|sauna|oven|swelter|sweat|melt|bak(?:e|ing)|cook(?:ed|ing)|toasty|stifl"
+    r"|suffoc|airless|muggy|furnace|greenhouse|tropic|of heat",
+}
+_REVERSING = r"enough|barely|hardly|luke|\b(?:up|down|bit|more|less|need|want)|er\b"
+_UNHARMED = r"\b(heat|cool)\w*(?: side| is| still)* (?:ok|fine|unaffected|not affected|works)\b"
 _TRUTH = r"(?:actually|really) \S+ (?:deg\w* )?(warm|hott|cold|cool)er than"
 
 
@@ -51,11 +65,35 @@ def _of_a_band(statement: Statement, note: str) -> str | None:
     )
 
 
+def side_of(note: str) -> str | None:
+    """Of an outage, where its words leave no doubt that it is of one side only."""
+    if unharmed := re.search(_UNHARMED, note):
+        return "heating" if unharmed[1] == "cool" else "cooling"
+    is_named = re.search(r"cooling (?:at|cap)|no cooling", note) or (
+        re.search(_AC, note) and not re.search(_EITHER, note)
+    )
+    return "cooling" if is_named and not re.search(f"{_HEATING}|heat pump|vent|hot", note) else None
+
+
+def _of_a_complaint(statement: Statement, note: str) -> str | None:
+    felt = {kind for kind, words in _FELT.items() if re.search(words, note)}
+    if felt and statement.kind not in felt and not re.search(rf"{NEGATION}|{_REVERSING}", note):
+        return "cold and warm may be confused"
+    is_of_another = re.search(r"\b(?:same|stat|thermostat|sensor|moving|limits?)\b", note)
+    return "a complaint is not written" if is_of_another and not felt else None
+
+
 def _of_an_outage(statement: Statement, note: str) -> str | None:
     heats, cools = (bool(re.search(each, note)) for each in (_HEATING, _COOLING))
     is_both = bool(re.search(_BOTH, note))
-    if statement.get("what") == "both" and re.search(_AC, note) and not (heats or re.search(_EITHER, note)):
-        return ONLY_COOLS
+    if (lost := statement.get("lost")) not in (None, "50%") and re.search(
+        rf"\b(?:at|so|only) (?:\w+ )?{lost}", note
+    ):
+        return "what is left and what is lost may be confused"
+    if not (heats or cools or re.search(f"{_EITHER}|{_PARTS}", note)):
+        return "heating or cooling is not written"
+    if statement.get("what") == side_of(note):
+        return None
     is_other = {
         "both": heats and not cools and not re.search(_EITHER, note),
         "heating": is_both or (cools and not heats),
@@ -65,11 +103,14 @@ def _of_an_outage(statement: Statement, note: str) -> str | None:
 
 
 def _of_a_sensor(statement: Statement, note: str) -> str | None:
-    shown = re.findall(r"(?:stat|sensor) (?:says|shows|reads|displays) (\d+(?:\.\d+)?)", note)
+    shown = re.findall(
+        r"(?:stat|sensor|system|bms|wall|dial|panel) (?:says|shows|reads|displays) (\d+(?:\.\d+)?)", note
+    )
     if len(shown) == 1 and (statement.get("really") or "").rstrip("CF") == shown[0]:
         return "the reading and the truth may be confused"
     stated = {*re.findall(_ERROR, note)}
     stated |= {"low" if each in ("warm", "hott") else "high" for each in re.findall(_TRUTH, note)}
+    stated |= {"low" if each[0] in "cl" else "high" for each in re.findall(_COMPARED, note)}
     stated |= {"high"} if re.search(r"(?:by|reads|error:?) \+\d", note) else set()
     is_other = len(stated) == 1 and statement.has("high", "low") and not statement.has(*stated)
     return "high and low may be confused" if is_other else None
@@ -89,6 +130,8 @@ def _of_a_change(statement: Statement, note: str) -> str | None:
 _CHECKS = {
     "band": _of_a_band,
     "allow": _of_a_band,
+    "cold": _of_a_complaint,
+    "warm": _of_a_complaint,
     "out": _of_an_outage,
     "sensor": _of_a_sensor,
     "change": _of_a_change,

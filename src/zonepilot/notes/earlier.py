@@ -12,9 +12,27 @@ from zonepilot.notes.statements import STORED_KINDS, Statement
 from zonepilot.notes.text import UnclearError
 from zonepilot.notes.zones import Places
 
+ALSO = re.compile(
+    r"(?<=\w )also\b|\bas well\b|\btoo(?=\W*$|[,.])|^\W*(?:and )?add\b|\bsame (?:again|for)", re.I
+)
+_INSTEAD = re.compile(
+    r"\b(?:mov|instead|chang|postpon|push|rather|not\b|now\b|wrong|correct|cancel|fixed)", re.I
+)
 _COMMON = re.compile(
     r"day$|^(?:tomorrow|tonight|morning|afternoon|evening|please|thanks|until|there|about|their)$"
 )
+
+
+def is_addition(statement: Statement, note: str) -> bool:
+    """`The 31st as well` gives one more day or place, and the earlier one stays."""
+    is_more = statement.has("on", "move") and not statement.has("until", "thru")
+    return bool(is_more and ALSO.search(note) and not _INSTEAD.search(note))
+
+
+def shares_a_word(fact: Fact, note: str) -> bool:
+    return any(
+        len(each) > 5 and not _COMMON.search(each) for each in _long_words(fact.words) & _long_words(note)
+    )
 
 
 def referenced_facts(

@@ -42,12 +42,12 @@ _QUOTE_MARK = _any_of(
 )
 _QUOTED = re.compile(r">(?! ?=? ?\d+ ?(?:°|deg|[CFK%]\b))")  # but "> 26 C in the lab" is a comparison
 _GREETING = _any_of(
-    r"(?:hi|hello|hey|dear|(?:good )?(?:morning|afternoon|evening)|hallo|moin|servus|guten (?:morgen|tag"
+    r"(?:hi|hello|hey|dears?|greetings(?: of the day)?|cordial saludo|mesdames|(?:good )?(?:morning|afternoon|evening)|hallo|moin|servus|guten (?:morgen|tag"
     r"|abend)|liebe[rs]?|sehr geehrter?|bonjour|bonsoir|salut|chers?|chères?|madame|monsieur|hola"
     r"|buen[oa]s \w+|estimad[oa]s?|querid[oa]s?|team|all|folks|colleagues)(?:,? (?:(?-i:[A-ZÀ-Þ])[\w.'-]*"
     r"|all|both|team|there|everyone|folks|colleagues|and|und|zusammen|ihr|à|tous|toutes|et|a|tod[oa]s|y"
-    r"|equipo|cliente|compañeros)){0,4} ?[,:!.]?",
-    r"(?:\w{0,8}各位\w{0,6}|尊敬的\w{1,8}|\w{1,3}(?:经理|老师|主任|师傅)|(?:\w{1,8},)?(?:您|你"
+    r"|equipo|cliente|compañeros)){0,6} ?[,:!.]?",
+    r"(?:\w{0,8}各位\w{0,6}|尊敬的\w{1,8}|[亲親][爱愛]的\w{1,8}|\w{1,5}(?:经理|老师|主任|师傅|[处處部组組科](?=:))|(?:\w{1,8},)?(?:您|你"
     r"|大家)好)[,:!]?",
 )
 _SIGN_OFF = _any_of(
@@ -58,7 +58,7 @@ _SIGN_OFF = _any_of(
     r"|très )?cordialement|cdlt?|bien à (?:toi|vous)|merci(?: d'avance| beaucoup)?|bonne (?:journée|soirée"
     r"|réception)|(?:\w+ )?salutations(?: distinguées)?|(?:un )?(?:cordial )?saludos?(?: cordiales)?"
     r"|atentamente|cordialmente|un abrazo|(?:muchas )?gracias|此致(?: ?敬礼)?|敬礼|祝好|顺[颂祝]商祺|谢谢"
-    r"|感谢支持与配合)[,.!。]?",
+    r"|謝謝|感谢支持与配合|.{0,16}[敬謹谨][上启啟]|avec \w+ \w+ salutations)[,.!。]?",
 )
 _FOOTER = _any_of(
     r"(?:sent (?:from|via) (?:my|outlook|mail|yahoo)|get outlook for|von meinem .{1,40} gesendet"
@@ -70,7 +70,9 @@ _FOOTER = _any_of(
     r"|diese|ce|cet|este|esta) (?:e-?mail|message|communication|nachricht|courriel|mensaje|correo)\b.{0,200}"
     r"(?:confiden[tc]i|privileged|intended (?:only|solely)|vertraulich|automati(?:cally|sch|quement)"
     r"|automáticamente|originated from outside)",
-    r"\W*(?:本|此)(?:电子)?邮件.{0,60}(?:保密|机密|自动发送)",
+    r"\W*[本此](?:[电電]子)?[邮郵信]件.{0,60}(?:[保机機]密|自[动動][发發]送)",
+    r"\W*(?:this (?:mail|in)box is|(?:please )?do not reply|(?:veuillez|merci de) ne pas répondre"
+    r"|(?:favor de |por favor,? )?no respond[ae]|bitte antworten sie nicht)",
     r"(?:please consider the environment|antes de imprimir|pensez à l'environnement|sitz der gesellschaft"
     r"|registered (?:in england|office)|if you (?:are not the intended|have received this))",
     r"(?:.{0,60}\| )?unsubscribe\b",
@@ -83,14 +85,16 @@ _COVER = _any_of(
 )
 _CONTACT = _any_of(
     r"@|www\.|https?:|\+\d\d|^(?:tel|phone|mobile?|fax|ext|[tmep] ?:)|^(?:电话|手机|分机)",
-    r"^(?:office hours|sprechzeiten|horario de atención)",
+    r"^(?:office hours|sprechzeiten|horario de atención|服[务務][时時][间間])",
 )
 _NAME = re.compile(r"(?:(?:[A-ZÀ-Þ][^\s\d:]*|of|and|de|von|van|[-\u2013&|])(?: |$)){1,7}")
 # A line in capitals may be a notice, not a name.
 _NOTICE = _any_of(
     r"day\b|tomorrow|tonight|week|clos|shut|open|cancel|\b(?:off|no|not|hot|cold|warm|only)\b|geschlossen"
-    r"|fermé|cerrad"
+    r"|fermé|cerrad|[点點度关關停休冷热熱]"
 )
+_PARTICULARS = _any_of(r"\d ?(?:[ap]m\b|°|deg|uhr|h\b)|\d[:.]\d\d|[:?]$|\b(?:rooms?|halls?|floors?)\b")
+_CHINESE_NAME = re.compile(r"[^\W\d]{1,10}(?:[部处處组組科]|中心|公司|专员)(?: [^\W\d]{2,3})?")
 
 
 class Email(NamedTuple):
@@ -167,7 +171,10 @@ def _thread_start(lines: list[str]) -> int:
             _plain(" ".join(lines[at : at + 2])) if re.match(r"(?:On|Am|Le|El) .*\d.*[^.!?]$", line) else ""
         )
         is_wrapped = _QUOTE_MARK.fullmatch(wrapped) and not re.match("(?:On|Am|Le|El) ", lines[at + 1])
-        if _FORWARD_MARK.fullmatch(line) or _QUOTE_MARK.fullmatch(line) or is_wrapped:
+        is_lead_in = re.search(r"20\d\d.*\d:\d\d.*:$", line) and _QUOTED.match(
+            "".join(lines[at + 1 : at + 3])
+        )
+        if _FORWARD_MARK.fullmatch(line) or _QUOTE_MARK.fullmatch(line) or is_wrapped or is_lead_in:
             return at
         if (match := _HEADER.match(line)) and match["sender"] and _split_headers(lines[at : at + 20])[0]:
             return at
@@ -209,7 +216,10 @@ def _message(lines: list[str]) -> list[str]:
     for at, line in enumerate(lines):
         plain, has_text = _plain(line), any(kept)
         is_footer = bool(line) and (is_footer or bool(_FOOTER.match(plain)))
-        if is_footer or (not has_text and _GREETING.fullmatch(plain) and not _NOTICE.search(plain)):
+        is_greeting = _GREETING.fullmatch(plain) or (
+            re.fullmatch(r"(?:[^\s\d]+ ){0,3}[^\s\d]{1,15},", plain) and lines[at + 1 : at + 2] == [""]
+        )
+        if is_footer or (not has_text and is_greeting and not _NOTICE.search(plain)):
             continue
         if has_text and _starts_signature(lines[at : at + 12], kept):
             after = dropwhile(lambda each: not _POSTSCRIPT.match(_plain(each)), lines[at + 1 :])
@@ -228,15 +238,18 @@ def _starts_signature(lines: list[str], before: list[str]) -> bool:
         )
     if before[-1] or not re.search(r"[.!?。]$", next(filter(None, reversed(before)))):
         return False
-    block = [first, *takewhile(bool, rest)]
-    after = next(filter(None, rest[len(block) :]), "")
+    block = [first, *takewhile(lambda each: each and not _FOOTER.match(each), rest)]
+    after = next(filter(None, rest[len(block) - 1 :]), "")
+    is_signed = len(first.split()) < 5 and len(block) > 1 and _NAME.fullmatch(block[1])  # after any sign-off
     return (
-        bool(_NAME.fullmatch(first))
-        and (len(block) > 1 or " " in first)
-        and all(
-            _CONTACT.search(each) or (_NAME.fullmatch(each) and not _NOTICE.search(each)) for each in block
+        bool(
+            is_signed or _CHINESE_NAME.fullmatch(first) or (_NAME.fullmatch(first) and " " in "".join(block))
         )
-        and (not after or bool(_FOOTER.match(after)))
+        and all(
+            _CONTACT.search(each) or not (_NOTICE.search(each) or _PARTICULARS.search(each) or each[60:])
+            for each in block
+        )
+        and (not after or bool(_FOOTER.match(after) or _POSTSCRIPT.match(after)))
     )
 
 

@@ -21,15 +21,18 @@ _BANDS = ("band", "allow")
 _CLOCKS = ("from", "to")
 _PARTS = {"half": 2, "halve": 2, "pair": 2, "third": 3, "quarter": 4}
 _CLOCK = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?[ap]m\b|\b(\d{1,2}):\d\d\b|\b(?:noon|midday)\b")
-_MINUTES = re.compile(r"(?<![$£€])\b\d{1,2}[:.]([0-5][05])\b|\b[012]\d([134][05])(?=-[012]\d{3}\b)")
+_MINUTES = re.compile(r"(?<![$£€])\b\d{1,2}[:.]([0-5][05])\b(?! per)|\b[012]\d([134][05])(?=-[012]\d{3}\b)")
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS)})(?:|s|r|rs|[a-z]{{0,3}}days?)\b")
 _MONTH = re.compile(
-    r"\b(?!jule|jane)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
+    r"\b(?!jule|jane|jun [a-z]+\W*$)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
 )
-_ORDINAL = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))")
+_ORDINAL = re.compile(
+    r"(?<!reopening )(?<!reopens )(?<!back on )\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))"
+)
 _MEANWHILE = r"meanwhile|those (?:\w+ )?da(?:y|te)s|that (?:whole )?(?:period|stretch)"
 _DAY_RANGE = r"\bweekdays\b|\bmon\w* ?(?:-|to) ?(?:thu|fri|sat)"
-_A_TEMPERATURE = rf"\d ?°?[cf]\b|degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
+_A_TEMPERATURE = rf"\d ?°?[cf]\b|(?:\d|teen|ty) degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
+_RANGE = rf"\0\W?{TO}[^\0]{{0,20}}\0|until|till|through|back|open|end|last"
 _SITES = (
     "bldg|house|centre|center|museum|clinic|hospital|plant|factory|hotel|premises|store|shop|facilit|company"
 )
@@ -98,12 +101,24 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
         yield "a share"
     is_whole = re.search(f"{WHOLE}|clos|shut|open|no ?(?:one|body|where)|holiday|{_SITES}", note)
     if "all" in _values(statements, "in") and (
-        not is_whole or re.search("th(?:at|is) room|out of office", note)
+        not is_whole
+        or re.search(r"th(?:at|is) room|out of office|(?:team|crew)\b.* (?:our|the) office", note)
     ):
         yield "everywhere"
+    if _values(statements, "within") and not re.search(r"±|\+|within|plus|toler|either|give or|margin", note):
+        yield "a tolerance"
 
 
 def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
+    kinds = {each.kind for each in statements}
+    if kinds <= {"cold", "warm"} and re.search(r"\b(?:has|have|is|there's) no (?:heat|cooling|a/?c\b)", note):
+        yield "an outage"
+    if (
+        "day" in _values(statements, "every")
+        and re.search(r"\bexcept", note)
+        and not _values(statements, "not")
+    ):
+        yield "an exception"
     if not (facts := [each for each in statements if each.kind in _TIMED_KINDS]):
         return
     days = " ".join(_values(statements, *DAY_FIELDS))
@@ -137,11 +152,11 @@ def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
     written = {one or other for one, other in _MINUTES.findall(note)} - {"00"}
     if any(each not in " ".join(map(str, statements)) for each in written):
         yield "a minute"
-    if re.search(r"\bnext (?:week|mon|tue|wed|thu|fri)", note) and not re.search(r"next|\d", days):
-        yield "a week"
-    if re.search(_A_TEMPERATURE, note) and all(
-        each.kind in ("use", "closed", "out", "shed") for each in statements
+    if re.search(r"\bnext (?:week|mon|tue|wed|thu|fri)", note) and not (
+        re.search(r"next|\d", days) or any(f"this {each}" in note for each in days.split())
     ):
+        yield "a week"
+    if re.search(_A_TEMPERATURE, note) and kinds <= {"use", "closed", "out", "shed"}:
         yield "a temperature"
     timed = [(each.kind, each.all("in")) for each in facts if each.has(*_CLOCKS)]
     if days and any(each.kind == "use" and not each.has(*TIME_FIELDS) for each in facts):
@@ -173,14 +188,12 @@ def _parts_left_out(statements: Sequence[Statement], note: str) -> Iterator[str]
     if stated and not _values(statements, "within") and len(written) == 2 and set(written) - stated:
         yield "a temperature"
     dates = take_dates(text)
-    is_list = (
-        len(dates) > 1 and "thru" not in dict(dates) and not re.search(r"until|till|back|open|end", note)
-    )
+    is_list = len(dates) > 1 and "thru" not in dict(dates) and not re.search(_RANGE, text.left, re.IGNORECASE)
     exact = [day for _, day in dates if day[-1].isdigit()] + re.findall(r"\b\d\d?/\d\d?/\d{4}\b", note)
     is_near = len(set(exact)) == 1 and {"today", "tomorrow"} & set(days)  # "today, 21 July"
-    if (set(exact) - set(days) and not is_near) or (
-        is_list and _values(statements, "thru") and not re.search(rf"\0{TO}\0", text.left)
-    ):
+    nths = {each[:-2] for each in days if re.fullmatch(r"\d+\D\D", each)}
+    missing = {each for each in set(exact) - set(days) if each[4:] not in nths}
+    if (missing and not is_near) or (is_list and _values(statements, "thru")):
         yield "a date"
     weekly = {day for name, day in take_days(text, least_weekly=8) if name == "every"}
     groups = [each for each in _values(statements, "every") if each != "day"]

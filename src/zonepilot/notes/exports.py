@@ -55,7 +55,7 @@ class Export:
 
 
 class Update(NamedTuple):
-    """A record's next note. `records` explains the first five fields."""
+    """A record's next note. `records` explains the first five fields, and the last."""
 
     id: str
     file: str
@@ -67,6 +67,7 @@ class Update(NamedTuple):
     stamp: datetime | None = None
     problem: str = ""
     facts: tuple[Fact, ...] = ()
+    series: str = ""
 
 
 def read_export(text: str, name: str, is_calendar: bool) -> Export:
@@ -198,7 +199,7 @@ class Exports:
             record, series.file, series.version, how, str(until) * is_continued, text, series.file
         )
         if facts or problem:
-            return update._replace(facts=tuple(facts), problem=problem)
+            return update._replace(facts=tuple(facts), problem=problem, series="yes" * series.recurs)
         return None if is_same else self._ended(record, series.file, "Cancelled or moved", series.file, now)
 
     def _expand(self, record: str, series: Series) -> tuple[list[Fact], list[Described], str]:

@@ -130,8 +130,14 @@ def _day_letters(match: re.Match[str]) -> str:
     return re.sub("[LMXJVSD]", lambda day: f"\0{calendar.day_name['LMXJVSD'.index(day[0])]}", match[0])
 
 
+def _french_day(match: re.Match[str]) -> str:
+    return f"\0{calendar.day_name['lumamejevesadi'.index(match[1].lower()) // 2]}"
+
+
 _NO_NUMERALS: tuple[Rule, ...] = (
     (r"\b(?:un )?cuarto de hora\b", "15 minutos"),
+    (r"(?<=[^\W\d]) (?:komma|coma|virgule)\b(?! (?:fünf|cinco|cinq)\b)", ","),
+    (r"(?<!\ben)(?<!\bun)(?<!\bau) (?:punkt|punto|point)$", "."),
     (r"\b(y|menos) cuarto\b", r"\1 quarter"),
     (r"\bcuarto\b(?! piso)", "sala"),
     (r"(\d(?:er)?) sept\b", r"\1 septembre"),
@@ -139,12 +145,16 @@ _NO_NUMERALS: tuple[Rule, ...] = (
     (r"\bacht(?= geben|geben)|\b(?:un|une|ein|eine|einem) (?=tiers|quart|drittel|viertel)", ""),
 )
 _NO_DATE = r"(?![\d/]| ?(?:°|%|h\b|uhr|grad|degr))"
+_DOTTED = rf"{_DAY}\.(0[1-9]|1[0-2])\b(?!\.?\d| ?(?:°|h\b|uhr))"
 _ON = r"(?<=\b(?:le|el|du|am) )"
 _EUROPEAN: tuple[Rule, ...] = (
     (r"\b24 ?h? ?/ ?(?:7|24)\b|\b7 ?j ?/ ?7\b", "\0always"),
     (r"(?<=\d),(?=\d\d?(?!\d))(?<!\d[:h]\d\d,)", "."),
+    (rf"{_DOTTED}(?=\.? ?(?:-|au|al|bis) ?\d\d?\.\d\d?\.\d)", lambda m: _date(m[1], m[2])),
     (rf"{_DAY}([./-]){_MONTH}\2(20\d\d|[23]\d(?![.:]?\d))", lambda m: _iso(m[4], m[3], m[1])),
     (rf"(?:{_ON}|(?!1/[234] |2/3 de|3/4 de)){_DAY}/{_MONTH}{_NO_DATE}", lambda m: _date(m[1], m[2])),
+    (rf"(?:{_ON}|(?<=\b(?:au|al) )){_DOTTED}", lambda m: _date(m[1], m[2])),
+    (rf"(?!\d\d?\.(?:05|10)){_DOTTED}", lambda m: _date(m[1], m[2])),  # no clock has such minutes
     (rf"{_HOUR} ?h ?([0-5]\d)\b", r"\1:\2"),
 )
 _HOURS: tuple[Rule, ...] = (
@@ -165,9 +175,16 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"\bviertel nach (\d\d?)\b", r"\1:15"),
         (r"\b(?:viertel vor|dreiviertel) (\d\d?)\b", lambda m: f"{(int(m[1]) - 1) or 12}:45"),
         (r"\b(für|um) (\d) ?h\b", "\\1 \\2 \0hours"),
-        (r"(?-i:(?<=[-/+&,] )So\b|(?<=[-/+&])So\b|(?<=und )So\b|(?<=bis )So\b|\bSo(?=\.|,? \d))", "Sonntag"),
+        (
+            r"(?-i:(?<=[-/+&,] )So\b|(?<=[-/+&])So\b|(?<=und )So\b|(?<=bis )So\b|\bSo(?=\.|,? [\d\0]))",
+            "Sonntag",
+        ),
         (r"\b(mo|di|mi|do|fr|sa|sonntag|ca|max|min|mind|inkl|einschl|evtl|pers|std)\.", r"\1"),
-        (r"\bzu(?=\s*(?:[,.;!]|$|(?:und|wegen|wg|weil|da|am|ab|bis|vom|heute|morgen)\b))", "geschlossen"),
+        (
+            r"\bzu(?=\s*(?:[,.;!]|$|(?:und|aber|dafür|denn|wegen|wg|weil|da|am|ab|bis|vom|heute|morgen)\b))",
+            "geschlossen",
+        ),
+        (r"\b(?:sperr|mach)(?:t|en)\b([^,.;]*)\bgeschlossen", r"\1 geschlossen"),
         (r"\bsteht(?=\s*(?:[,.;!]|$))", "\0stopped"),
         (r"\b(?:zieht|ziehen)( um| [^,.;]* um(?=\s*(?:[,.;!]|$)))", lambda m: f"\0moves{m[1][:-2]}"),
         (r"\bfällt\b([^,.;]*)\baus\b", "\\1 \0drops \0out"),
@@ -177,6 +194,11 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     "es": (
         *_EUROPEAN,
         (r"(?-i:\b[LMXJVSD](?:(?: ?[-/,] ?| [ay] )[LMXJVSD])+\b)", _day_letters),
+        (r"\b(\d\d?)(?:[/-]| de | )mar\b(?!\.? \d)", r"\1 marzo"),
+        (r"(?<=\d)[/-](?=(?:ene|feb|abr|may|ju[nl]|ago|sep|oct|nov|dic))", " "),
+        (r"\b([ap])\. ?m\b\.?", "\0\\1m"),
+        (rf"(?:(?<=\bde )|(?<=\ba )|(?<=las )){_HOUR}\.([0-5][05])\b(?! ?(?:°|grad))", r"\1:\2"),
+        (r"\bsiempre (?=no\b|sí)", "al final "),
         (r"\bla una\b", "las 1"),
         (rf"\b(el|día) {_DAY}\b(?! ?(?:%|°|por ciento|de )|[.:]\d)", "\\1 \\2\0th"),
         (
@@ -200,6 +222,9 @@ _RULES: dict[str, tuple[Rule, ...]] = {
             "\\1 \\2 \0hours",
         ),
         (r"(?<=[\dh]) a (?=\d)", " à "),
+        (r"\b(les (?:\w+di|dimanche))\b(?! \d\d?\b(?! ?h|:))", r"\1s"),
+        (r"\b(lu|ma|me|je|ve|sa|di)\.?(?= ?(?:\0|-(?:ma|me|je|ve|sa|di)\b)| \d)", _french_day),
+        (r"(?<=day-)(ma|me|je|ve|sa|di)\b", _french_day),
         (r"\b(y ?'?a) plus d(?:e |')(?!\d)", r"\1 nomore "),
         (r"\b(\d) ?h(?= (?:de plus|de moins|plus t))", "\\1 \0hours"),
         (r"\b(à|dès|vers|de) (\d\d?) heures(?! de plus)", r"\1 \2h"),
@@ -213,6 +238,10 @@ _RULES: dict[str, tuple[Rule, ...]] = {
     ),
     CHINESE: (
         ("星期|礼拜(?=[一二三四五六日天])|(?<=[这本下上个每])礼拜", "周"),
+        ("(?:每天)?除了?(?:周?六[、,和]?周?[日天]|周末|双休日?)[以之]?外?,?(?:每天)?", "工作日"),
+        (r"一点儿?(\w{1,3})[都也]没有?", r"完全没有\1"),
+        (r"7 ?[x\xd7*] ?24(?:h|小时)?|24小时(?!后|内)", "全天候"),
+        (rf"[(]含[^)]{{1,6}}[)]|(?<=[日号]) ?[(]周{_WEEKDAY}[)]", " "),
         (
             rf"周{_WEEKDAY}(?:[、,和到至~-]?(?:周{_WEEKDAY}|[二三四五六日](?![十百点个人位名天楼层号度])))*",
             _weekdays,
@@ -272,6 +301,10 @@ _IN_ENGLISH: tuple[Rule, ...] = (
     (
         rf"(?-i:\b(\d\d?)(?:th)? (?:of )?({_MONTHS})\b(?! \d\d?\b(?![:.]\d| degrees))(?: of(?= 20))?)",
         r"\1 \2",
+    ),
+    (
+        r"(?<=day )(\d\d?)(?=,? (?:from|at|of|morning|afternoon|all day)\b|,|\.?$)(?! at \d\d?(?!\d|:))",
+        r"\1th",
     ),
     (r"\bno longer of\b", "no more"),
     (r"(?<=\d) and a half\b", ".5"),

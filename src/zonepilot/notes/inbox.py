@@ -211,7 +211,7 @@ def read_file(path: Path, name: str) -> Contents:
 def note_of(update: Update, records: RecordState) -> Note:
     """Its key follows from the last one's, so that a record may go back to what it said before."""
     after = known.key if (known := records.known.get(update.id)) else ""
-    record = {name: getattr(update, name) for name in ("id", "file", "version", "how", "until")}
+    record = {name: getattr(update, name) for name in ("id", "file", "version", "how", "until", "series")}
     return Note(
         digest(update.id, update.version, after),
         update.text,

@@ -13,7 +13,7 @@ from zonepilot.core.facts import Fact, Span
 from zonepilot.core.safety import SafetyLimits
 from zonepilot.core.units import CELSIUS, FAHRENHEIT, Scale
 from zonepilot.notes.calendar import TIME_FIELDS, Calendar, recurring, with_nearest_am_pm
-from zonepilot.notes.earlier import referenced_facts
+from zonepilot.notes.earlier import is_addition, referenced_facts
 from zonepilot.notes.objections import what_is_missing
 from zonepilot.notes.statements import STORED_KINDS, Statement
 from zonepilot.notes.text import UnclearError
@@ -21,10 +21,11 @@ from zonepilot.notes.zones import Places
 
 _USUAL_LENGTHS = {"use": timedelta(hours=3), "shed": timedelta(hours=3), "complaint": timedelta(hours=4)}
 _COMPLAINT_K, _LARGEST_COMPLAINT_K, _LARGEST_ERROR_K = 1.0, 2.0, 6.0
-_MOST_PEOPLE = 10_000
+_MOST_PEOPLE, _DAY = 10_000, timedelta(days=1)
 _FAHRENHEIT_FROM = 45  # no room is kept so hot in °C, nor so cold in °F
 _SAME_END = re.compile(
-    r"(?:end|finish)\w*(?: time)?(?: is|'s)? (?:stay|unchanged|as|the same)|(?:same|still) (?:end|finish)",
+    r"(?:end|finish)\w*(?: time)?(?: is|'s)? (?:stay|unchanged|as|(?:at )?(?:the )?same|at the usual)"
+    r"|(?:same|still) (?:end|finish)",
     re.I,
 )
 _BAND_FIELDS, _SENSOR_FIELDS = ("min", "max", "at"), ("low", "high", "shows")
@@ -93,7 +94,18 @@ def interpret(
             questions.append(str(error))
         except OverflowError:
             questions.append("Its time is outside the calendar. When is it?")
-    return Reading(tuple(changes), tuple(dict.fromkeys(questions)))
+    kept = (each for each in changes if not any(_is_headline(each, other.fact) for other in changes))
+    return Reading(tuple(kept), tuple(dict.fromkeys(questions)))
+
+
+def _is_headline(change: Change, full: Fact | None) -> bool:
+    """An e-mail's subject gives the day of what its message gives the hours of."""
+    if not (fact := change.fact) or not full or change.replaces or fact.span == full.span:
+        return False
+    day = datetime.combine(full.span.start, datetime.min.time())
+    return fact.span == Span(day, day + _DAY) and full == replace(
+        fact, span=full.span, people=fact.people or full.people, words=full.words, assumed=full.assumed
+    )
 
 
 class _Interpreter:
@@ -111,7 +123,10 @@ class _Interpreter:
         self._note, self._english = note, english
         self._site_context = site_context
         self._calendar = calendar
-        self._active = {n: each for n, each in active.items() if (each.span.end or datetime.max) > now}
+        ends = {n: each.span.end or datetime.max for n, each in active.items()}
+        self._active = {n: each for n, each in active.items() if ends[n] > now}
+        if statement.kind == "change" and statement.has("until", "thru"):  # what overruns has just ended
+            self._active = {n: each for n, each in active.items() if ends[n] > now - _DAY / 2}
 
     def changes(self) -> list[Change]:
         match self._statement.kind:
@@ -122,7 +137,8 @@ class _Interpreter:
             case "cancel":
                 return [Change(None, number) for number in self._earlier()]
             case "change":
-                return [Change(self._changed(self._active[number]), number) for number in self._earlier()]
+                adds = is_addition(self._statement, self._english)
+                return [Change(self._changed(self._active[n]), None if adds else n) for n in self._earlier()]
         return self._new()
 
     def _new(self) -> list[Change]:
@@ -157,8 +173,12 @@ class _Interpreter:
                 and new.span.start <= self._calendar.now
                 and (old.low_c is None, old.high_c is None) == (new.low_c is None, new.high_c is None)
             )
+            is_partly_back = new.left > old.left and new.side == old.side and _is_permanent(new.span)
             if (old.kind, old.zones) == (new.kind, new.zones) and (
-                is_reminder or is_new_limit or new.kind in ("sensor", "complaint")
+                (is_partly_back and max(old.span.start, new.span.start) <= self._calendar.now)
+                or is_reminder
+                or is_new_limit
+                or new.kind in ("sensor", "complaint")
             ):
                 return number
         return None
@@ -175,10 +195,21 @@ class _Interpreter:
 
     def _changed(self, fact: Fact) -> Fact:
         statement, new = self._statement, replace(fact, zones=self._zones("move") or fact.zones)
+        if (
+            fact.kind == "out"
+            and fact.span.start <= self._calendar.now
+            and not statement.has("until", "thru", "to")
+        ):
+            ends = {"on": "until", "from": "to"}  # of a fault that has begun, only the end can move
+            statement = replace(statement, fields=tuple((ends.get(k, k), v) for k, v in statement.fields))
         if statement.has(*TIME_FIELDS):
             statement = with_nearest_am_pm(statement, self._english, fact.span)
             keeps_length = fact.kind == "use" and not _SAME_END.search(self._english)
             new = replace(new, span=self._calendar.changed(fact.span, statement, keeps_length))
+            if _SAME_END.search(self._english) and new.span.start < (fact.span.end or datetime.min):
+                new = (
+                    replace(new, span=replace(new.span, end=fact.span.end)) if statement.has("later") else new
+                )
         if (new := self._with_figures(new, is_new=False)) == fact:
             raise UnclearError("What has changed?")
         return replace(self._finished(new), words=f"{fact.words} / {self._note}"[-1000:])

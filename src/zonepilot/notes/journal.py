@@ -3,6 +3,7 @@
 An entry is one of:
 - a note: `key`, `note`, `source`, `time`, `by`, `statements`, `rank`, `questions`, and `items`, each with
   its `number`, `fact`, what it `replaces`, whether it `waits` for approval, and its `text`.
+  Of facts that overlap the later wins, unless it `yields`, as a calendar's series does to a closure.
   That of a work order or an event also has its `record` (see `records.py`), and the facts that it `keeps`.
 - `{"approve": NUMBER}` or `{"withdraw": NUMBER}`
 - `{"propose": NOTE}`, from another program, which the run then enters as a note
@@ -84,6 +85,8 @@ class FactState:
         self.active.pop(item["replaces"], None)
         if item["fact"]:
             self.active[item["number"]] = Fact.from_stored(item["fact"])
+        if item["fact"] and item.get("yields"):
+            self.active = {item["number"]: self.active[item["number"]]} | self.active
 
 
 class Journal:

@@ -21,7 +21,7 @@ _FIGURES = ("min", "max", "at", "low", "high", "shows")
 _STATED_BY = {
     "closed": CLOSURE,
     "use": r"\b(?:in use|used|using|occupied|booked|meeting|event|party|class|happening|going ahead)\b",
-    "out": r"\b(?:off|out(?! of the)|down|broken|failed|faulty)\b|(?<!ly )\bdead\b",
+    "out": r"\b(?:off|out(?! of (?:the|it))|down|broken|failed|faulty)\b|(?<!ly )\bdead\b",
     "shed": r"\b(?:event|shed|cut|reduce|alert)\b",
     "cold": r"\b(?:cold|chilly|freezing)\b",
     "warm": r"\b(?:hot|warm|stuffy|boiling)\b(?! enough)",
@@ -44,7 +44,7 @@ _ASKING = (
     r"|does|do)\b)|\?\W*$"
 )
 _REQUEST = (
-    r"\b(?:please|pls|any chance|possible|would you|will you|thanks)\b"
+    r"\b(?:please|pls|any chance|possible|would you|will you|thanks|kindly|(?:might|may) (?:the|it|we|i))\b"
     r"|\b(?:can|could) (?!(?:you|someone|anyone) (?:tell|check|confirm|say|explain|let me))"
 )
 _NO_NEED = (
@@ -66,7 +66,7 @@ _REPORT = (
 )
 _LIMIT = (
     rf"\b(?:{UP}|{DOWN}|outside|top|pass|excess|leave|as (?:high|low)|mind|matter|harm|objection"
-    r"|reach\w*|hits?|drop|rise|exceptions)\b|[<>≤≥]"
+    r"|reach\w*|hits?|cross\w*|breach|touch|fall|dip|climb|drop|rise|exceptions)\b|[<>≤≥]"
 )
 _DIRECTIONS = ("above", "over", "below", "under", "minimum", "maximum", "least", "most", "exceed")
 _COMPARISONS = ("warmer", "hotter", "higher", "colder", "cooler", "lower")
@@ -130,6 +130,8 @@ def _questions(statement: Statement, note: str, is_gloss: bool) -> Iterator[str]
     if clauses and is_deniable and all(_is_denied(each, stating, statement) for each in clauses):
         yield "It says what is not so, or not wanted. What is wanted instead?"
     dated = re.sub("(?:as|like) (?:each|every) year", "", note)
+    if figures:  # what others do each month is a reason
+        dated = re.sub(rf"\b(?:they|s?he)\b(?:(?!{stating})[^.,;])* (?:each|every) (?:month|year)", "", dated)
     if statement.kind not in _COMPLAINTS and (odd := re.search(IRREGULAR, dated.upper(), re.IGNORECASE)):
         yield _conditional(odd[0].casefold())
     for sentence in own or sentences if statement.kind in (*_BANDS, "closed", "use", "out", "shed") else ():

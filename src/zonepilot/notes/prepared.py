@@ -1,9 +1,10 @@
 """A note in the form that a taught reader takes: in English words, and without what cannot hold a fact."""
 
 import re
-from collections.abc import Sequence
+from calendar import month_name
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, product
 
 from zonepilot.llm.note_request import ENGLISH
@@ -11,6 +12,7 @@ from zonepilot.notes.gloss import glossed
 from zonepilot.notes.lexicon import WORD, folded
 from zonepilot.notes.relevance import row_fields
 from zonepilot.notes.spelling import respelt, spelt_out, unknown_words
+from zonepilot.notes.statements import MONTHS, WEEKDAYS
 from zonepilot.notes.text import HAN, NoteText
 
 # What stands for the site's own names in a foreign note, since a model cannot copy what it cannot spell.
@@ -18,6 +20,7 @@ _STAND_INS = tuple(
     f"{each} Room" for each in ("Oak", "Pine", "Rose", "Maple", "Cedar", "Lake", "Hill", "Palm")
 )
 _FIRST_MARK = 0xE000
+_TWO_ROOMS = rf"({WORD}) (\d+|[A-Z])( (?:and|und|et|y) | ?[&+/] ?)(\d+|[A-Z])\b"
 _SIGNS = {"→|➡|->|=>|⇒": " to ", "🥶|🧊|❄": " cold ", "🥵|🔥": " hot ", "<=": "≤", ">=": "≥", "✅|✔": " OK "}
 _RANGE = r"(?:(?<=[\d°])|(?<=[\d°]C)|(?<=\d[ap]m))(?:~ ?| ~ )(?=\d)"  # elsewhere, ~ is "about"
 _CONTACT = (
@@ -25,13 +28,42 @@ _CONTACT = (
     r"|(?<![\w:/.-])(?:\+\d[\d ]{8,}\d|0\d{1,4} \d{3,4} ?\d{3,4}"
     r"|(?:\d{3}-)?\d{3}-\d{4}(?<!00)(?<![134][05])|1\d{10})\b"
 )
-_USUAL_FORMS = {
+_HOURS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_MONTH, _WEEKDAY = rf"\b(?:{'|'.join(MONTHS)})[a-z]*", rf"\b(?:{'|'.join(WEEKDAYS)})[a-z]*"
+_JOINT = r"(?: ?[-,&+] ?| (?:to|until|till|through|and) )"
+_USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     _CONTACT: "",
+    r"\b24 ?h? ?[/x\xd7] ?(?:7|24)\b(?!/)|\b7 ?[x\xd7*] ?24 ?h?\b": "24/7",
+    r"(?<![\d,:/.])(\d\d?),(\d)(?![\d,:/]| ?(?:and|&) \d\b(?!,))": r"\1.\2",
+    r"\b(\d\d?(?::\d\d)?)([ap])(?= ?(?:-|to) ?\d\d?(?::\d\d)?[ap]\b)": r"\1\2m",
+    r"(?<=[ap]m)( ?(?:-|to) ?\d\d?(?::\d\d)?[ap])\b(?!\.m)": r"\1m",
+    r"\b([01]?\d|2[0-3])h([0-5]\d)\b": r"\1:\2",
+    rf"\bhalf (?:past )?({'|'.join(_HOURS)})\b": lambda m: f"{_HOURS.index(m[1].lower()) + 1}:30",
+    r"\bhalf past (\d\d?)\b": r"\1:30",
+    r"\b(?:up )?(?:to|until|till) and including\b": "through",
+    r"\b(?:(?:also|even) (?:not )?|not even |including )(?:at |in the |during the |over)night\b"
+    r"|\bnights and weekends (?:included|too)": "at all times",
+    r"\b(failed|broke|died|tripped|split|burst|blew|quit|seized|packed up|went down) overnight": r"\1",
+    r"(?:(?<=\bon )|(?<=day )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) )|(?=\S+ ?[-+&] ?\d\d?\.\d\d?\.))"
+    r"(3[01]|[0-2]?\d)\.(1[0-2]|0?[1-9])\.(?!\d)": lambda m: f"{int(m[1])} {month_name[int(m[2])]}",
+    rf"({_MONTH} ?(?:[-+&]|to|and|until) ?)(\d\d?)\.(1[0-2]|0?[1-9])\.(20\d\d)?": (
+        lambda m: f"{m[1]}{int(m[2])} {month_name[int(m[3])]} {m[4] or ''}"
+    ),
+    rf"({_WEEKDAY} (?:the )?)(\d\d?)(?:st|nd|rd|th)?({_JOINT}{_WEEKDAY} (?:the )?(\d\d?)\w* ({_MONTH}))": (
+        lambda m: f"{m[1]}{m[2]} {m[5]}{m[3]}" if int(m[2]) < int(m[4]) else m[0]
+    ),
+    rf"(({_MONTH}) (\d\d?){_JOINT})(\d\d?)(?:st|nd|rd|th)\b(?! (?:fl|of|{_MONTH}))": (
+        lambda m: f"{m[1]}{m[2]} {m[4]}" if int(m[3]) < int(m[4]) else m[0]
+    ),
+    rf"(?<=day) ~ ?(?={_WEEKDAY})": "-",
+    r"(?<=\w) (?:comma|full stop)\b": ",",
     r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b": r"\1/\3/\4",
     r"(?<![\d.£$€])(\d\d?)\.([0-5][05]) ?- ?(\d\d?)\.([0-5][05])\b(?! ?(?:°|deg))": r"\1:\2-\3:\4",
-    r"(?:every day|daily),? exc\w* (?:on )?(?:sat\w* ?(?:and|&|/) ?sun\w*|weekends)": "weekdays",
+    r"(?:every day|daily),? exc\w* (?:on )?(?:sat\w* ?(?:and|[&/+,-]|) ?sun\w*|(?:the |at )?weekends?)": "weekdays",
     r"(?:every day|daily),? exc\w* (?:on )?sun(?:days?)?\b(?! ?(?:and|&|/))": "every Mon-Sat",
     r"(?:every day|daily),? exc\w* (?:on )?mon(?:days?)?\b(?! ?(?:and|&|/))": "every Tue-Sun",
+    r"(?:every day|daily),? exc\w* (?:on )?sat(?:urdays?)?\b(?! ?(?:and|&|/|,))": "every Sun-Fri",
+    r"(?:every day|daily),? exc\w* (?:on )?fri(?:days?)?\b(?! ?(?:and|&|/|,))": "every Sat-Thu",
     r"((?:until|till) \w+) lunchtime": r"\1 noon",
     r"\b(?:two|2)[ -]thirds\b": "67%",
     r"\b(?:three|3)[ -]quarters\b(?! of an)": "75%",
@@ -52,7 +84,7 @@ _ID = r"\S*\d{3}\S*"
 _CLERICAL = {
     r"(?![^:]*(?:room|rm|zone|area|loc|asset|unit|space|equip|office|suite|flat|apt|ward|floor|people))[^:]*"
     r"\b(?:wo|sr|id|no|ref|number|ticket|job|call|order|request|task|card|permit|log|code)\W*": _ID,
-    r"priority|urgency|severity|sla|nte|cost.*|phone|contact|assigned.*|owner|technician|tech|vendor|contractor"
+    r"priority|urgency|severity|sla|ans|nte|time (?:on \w+|spent|taken)|labou?r|cost.*|phone|contact|assigned.*|owner|technician|tech|vendor|contractor"
     r"|request[eo]r|reporter|caller|(?:raised|reported|requested|submitted|logged|attended|approved) by": (
         r"\S+(?: \S+){0,2}"
     ),
@@ -106,12 +138,31 @@ class PreparedNote:
         """With a mark for each name in it, and those names. A longer name wins."""
         text, found = re.sub("[\ue000-\uf8ff]", "", NoteText(self.note).whole), list[str]()
         names = sorted(self._names, key=len, reverse=True)
-        for find, name in product((_written, _mistyped), names):
+        text = re.sub(_TWO_ROOMS, partial(_each_in_full, {folded(each) for each in names}), text)
+        finders = (_written, _mistyped) if self.language == ENGLISH else (_written, _inflected, _mistyped)
+        for find, name in product(finders, names):
             if (spans := find(NoteText(name).whole, text)) and len(found) < len(_STAND_INS):
                 found += [] if name in found else [name]
                 for start, end in reversed(spans):
                     text = f"{text[:start]} {chr(_FIRST_MARK + found.index(name))} {text[end:]}"
         return text, found
+
+
+def _each_in_full(names: set[str], rooms: re.Match[str]) -> str:
+    """`Raum 101 und 102` names two."""
+    both = ((f"{word} {rooms[2]}", f"{word} {rooms[4]}") for word in (rooms[1], rooms[1][:-1]))
+    return next((rooms[3].join(each) for each in both if set(map(folded, each)) <= names), rooms[0])
+
+
+def _inflected(name: str, text: str) -> list[tuple[int, int]]:
+    """Without its article, as in `au montage`, or with other endings, as in `im Großen Saal`."""
+    words = re.findall(r"\w+", re.sub(r"^(?:l[aeo]s? |el |l'|d(?:er|ie|as) )", "", _folded_in_place(name)))
+    if not (words and words[0][:3] in (plain := _folded_in_place(text)) and words[0].isalpha()):
+        return []
+    stems = [re.sub(r"(?<=\w{3})e[mnrs]?$", "e[mnrs]?", each) for each in words] if words[1:] else words
+    return [
+        each.span() for each in re.finditer(rf"(?<!sus )(?<!leurs )\b{' (?:de? )?'.join(stems)}\b", plain)
+    ]
 
 
 def _mistyped(name: str, text: str) -> list[tuple[int, int]]:

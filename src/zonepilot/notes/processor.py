@@ -143,6 +143,7 @@ class NoteProcessor:
                     and (note.is_proposal or subject.kind in self._needs_approval),
                     "text": f"{text} It replaces fact {replaces}." if fact and replaces else text,
                 }
+                | ({"yields": True} if note.record.get("series") and fact and fact.kind == "use" else {})
             )
         return {
             "key": note.key,

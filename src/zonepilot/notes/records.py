@@ -5,6 +5,7 @@ The journal's entry for a record's note has a `record`, with these keys:
 - `version`, which changes when the record says something else, and is empty once it is closed or gone
 - `how` its facts come: `read` from its text, `given` with it, or `added` to those of the same version
 - `until`, the time up to which a recurring event has been entered, if more may follow
+- `series`, which is not empty for a recurring event
 
 An operator's correction of such a note has only the `id`.
 """

@@ -34,7 +34,10 @@ def relevant_part(statements: Sequence[Statement], note: str) -> str:
         return "; ".join(f"{name}: {value}" for name, value in fields if not _CLERICAL_FIELD.fullmatch(name))
     places = _places(statements)
     found = {
-        word for each in statements for _, value in each.fields for word in re.findall(r"\d+|\w{3,}", value)
+        "(?<!we )all" if word == "all" else word
+        for each in statements
+        for _, value in each.fields
+        for word in re.findall(r"\d+|\w{3,}", value)
     }
     stated = "|".join([*map(re.escape, places), *(rf"\b{each}(?!\d)" for each in found)]) or "."
     sentences = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from zonepilot.notes.contradictions import side_of
 from zonepilot.notes.relevance import own_part, row_fields
 from zonepilot.notes.statements import DAY_FIELDS, MONTHS, WEEKDAYS, Statement, parse_statement
 from zonepilot.notes.text import NoteText, UnclearError
@@ -24,6 +25,10 @@ _STAMP = re.compile(
     r"(?:,? (?:at )?|T)(\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d)(?::00)?",
     re.IGNORECASE,
 )
+_WEEKDAY, _HOURS = "|".join(WEEKDAYS), r"\d ?(?:[ap]m)? ?(?:-|to|until) ?\d"
+_LAST = r"\b(?:through|thru|last|end(?:s|ing)?|inclusive|except|not)\b|[a-z]{3} \d+ (?:to|until) [a-z]|[a-z] (?:to|until) \d+ [a-z]{3}"
+_NO_PLACE = r"(?:the |same |that |this )?(?:all|t?here|it|room|place|unit|out(?: \w+ing)?)"
+_MOVED = r"\b(?:(?:mov|push|p\w+pon|chang|shift|switch|reschedul|bump)\w*|put back|brought forward)\b[^,.;]{0,30}\b(?:to|on|at) "
 _START_FIELD = re.compile(r"\b(?:start|from|begin)", re.IGNORECASE)
 _END_FIELD = re.compile(
     r"\b(?:end|to|until|finish|restor\w+|back on|return.*"
@@ -37,11 +42,11 @@ def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...])
     for statement in _with_year_and_zone(statements, note, names):
         own = own_part(statement, statements, note).casefold()
         statement = _of_the_right_kind(statement)
-        for mend in (_with_halves_of_the_day, _with_open_end, _with_last_day, _for_the_whole_day):
+        for mend in _MENDS:
             statement = mend(statement, own)
         mended.append(statement)
     if len(mended := [each for each in mended if not _is_headline(each, mended)]) == 1:
-        return [_with_the_rows_times(mended[0], note)]
+        return [_with_the_rows_times(_as_a_series(mended[0], note.casefold()), note)]
     return mended
 
 
@@ -106,6 +111,8 @@ def _day(words: str) -> str | None:
 
 
 def _of_the_right_kind(statement: Statement) -> Statement:
+    if statement.has("within") and statement.has("min") != statement.has("max") and not statement.has("at"):
+        return _with(statement, at=statement.get("min") or statement.get("max"), min=None, max=None)
     if statement.kind in ("use", "cold", "warm") and statement.has("min", "max", "at"):
         return statement if statement.has("people") else replace(statement, kind="band")
     return _with(statement, part=None) if statement.kind == "sensor" else statement
@@ -120,7 +127,9 @@ def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
         hour, _, minute = clock[:-2].partition(":")
         figures = f"0?{hour}[:.]?{minute}" if minute else f"0?{hour}(?:[:.]?00)?"
         halves = set(re.findall(rf"(?<![\d:./]){figures}(?![\d/]|[:.]\d) ?([ap](?=\.?m\b|[-,.]|$))?", note))
-        if int(hour) > 12:
+        if clock == "12am" and re.search(r"\bnoon|midday", note) and "midnight" not in note:
+            statement = _with(statement, **{name: "12pm"})
+        elif int(hour) > 12:
             statement = _with(statement, **{name: f"{hour}:{minute or '00'}"})
         elif halves in ({"a"}, {"p"}):
             statement = _with(statement, **{name: f"{clock[:-2]}{halves.pop()}m"})
@@ -171,6 +180,83 @@ def _for_the_whole_day(statement: Statement, note: str) -> Statement:
     )
 
 
+def _with_the_end_as_written(statement: Statement, note: str) -> Statement:
+    """`Friday afternoon` is not when Friday begins, and `some time next week` is no end at all."""
+    if statement.kind != "out" or not (day := statement.get("until")) or statement.has("to", "part", "on"):
+        return statement
+    if day == "next week" and re.search(r"some ?time|some point|can'?t|cannot", note):
+        return _with(statement, until=None)
+    part = re.search(rf"\b{re.escape(day)}\w* (afternoon|arvo|pm|evening)\b", note)
+    return _with(statement, part="evening" if part[1] == "evening" else "afternoon") if part else statement
+
+
+def _with_its_figures(statement: Statement, note: str) -> Statement:
+    """It takes a cooler's outage for both sides', and garbles the second of a sensor's two readings."""
+    if statement.get("what") == "both":
+        return _with(statement, what=side_of(note) or "both")
+    if not (statement.has("shows") and statement.has("really")):
+        return statement
+    shows, really = (str(statement.get(name)) for name in ("shows", "really"))
+    written = {float(each) for each in re.findall(r"(?<![\w.-])\d\d(?:\.\d)?(?![\d:/])", note)}
+    near = [each for each in written if 0 < abs(each - float(shows.rstrip("CF"))) <= 10]
+    if len(near) != 1 or float(really.rstrip("CF")) in written:
+        return statement
+    return _with(statement, really=f"{near[0]:g}{really.lstrip('-.0123456789')}")
+
+
+def _as_a_follow_up(statement: Statement, note: str) -> Statement:
+    """The day that it is `moved to` is its new day, and `there` is no place."""
+    if statement.kind not in ("change", "cancel"):
+        return statement
+    place = (statement.get("in") or "").casefold()
+    if re.fullmatch(_NO_PLACE, place) and not (place == "all" and re.search(r"\ball\b|whole|every", note)):
+        statement = _with(statement, **{"in": None})
+    for name in ("until", "was") if statement.kind == "change" and not statement.has("to") else ():
+        day = statement.get(name)
+        if day and statement.get("on") in (None, day) and re.search(rf"{_MOVED}(?:the |this )?{day}", note):
+            statement = _with(statement, **{name: None, "on": day})
+    return statement
+
+
+def _as_a_series(statement: Statement, note: str) -> Statement:
+    """`Mon-Fri 9-5` repeats, from a first date to a last if there are any. The model keeps only some of that."""
+    if statement.kind not in ("use", "band", "allow") or not (statement.has("from") and statement.has("to")):
+        return statement
+    dates = [day for _, day in take_dates(NoteText(note)) if day[-1].isdigit()]
+    days = re.search(rf"\b({_WEEKDAY})[a-z]*(?: ?- ?| to | through | thru | until )({_WEEKDAY})[a-z]*", note)
+    if _is_a_timetable(statement.all("on"), note) and not dates:
+        fields = (("every" if name == "on" else name, value) for name, value in statement.fields)
+        return replace(statement, fields=tuple(fields))
+    if days and not statement.all("every")[1:] and not re.search(r"\b(?:this|next) |except", note):
+        ends, every = (
+            [statement.get("on"), statement.get("thru") or statement.get("until")],
+            "-".join(days.groups()),
+        )
+        if not dates and ends[0] in (None, days[1]) and ends[1] == days[2] and re.search(_HOURS, note):
+            return _with(statement, on=None, thru=None, until=None, every=every)
+        if dates == ends and not statement.has("every"):
+            statement = _with(statement, until=None, thru=ends[1], every=every)
+    if not statement.has("every") or not re.search(r"\b(?:from|start|begin|first|effective)", note):
+        return statement
+    if len(dates) == 2 and statement.get("thru") in (None, dates[1]) and re.search(_LAST, note):
+        return (
+            statement if statement.has("until") else _with(statement, since=None, on=dates[0], thru=dates[1])
+        )
+    if len(dates) == 1 and not statement.has("on", "since", *_ENDS[:3]) and not re.search(_LAST, note):
+        return _with(statement, since=dates[0])
+    return statement
+
+
+def _is_a_timetable(days: list[str], note: str) -> bool:
+    """As `Training Tue + Thu` is."""
+    is_regular = re.search(
+        r"train|class|club|course|practice|rehears|choir|yoga|days are|timetable|usual", note
+    )
+    is_once = re.search(r"\b(?:this|next|only|extra)\b|\d/\d|\d(?:st|nd|rd|th)", note)
+    is_spread = set(days) <= set(WEEKDAYS) and len(days) > 1 and " ".join(days) not in " ".join(WEEKDAYS)
+    return bool(is_spread and is_regular and not is_once)
+
+
 def _is_headline(statement: Statement, statements: Sequence[Statement]) -> bool:
     """An e-mail's subject says vaguely what its message says in full."""
     return statement.kind in _TIMED_KINDS and any(
@@ -198,3 +284,14 @@ def _with_the_rows_times(statement: Statement, note: str) -> Statement:
         elif day and _END_FIELD.search(name):
             statement = _with(statement, thru=None, until=day, to=clock, **{"for": None})
     return statement
+
+
+_MENDS = (
+    _with_halves_of_the_day,
+    _with_open_end,
+    _with_last_day,
+    _for_the_whole_day,
+    _with_the_end_as_written,
+    _with_its_figures,
+    _as_a_follow_up,
+)

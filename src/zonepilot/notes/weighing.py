@@ -12,7 +12,7 @@ from typing import NamedTuple
 from zonepilot.core.facts import Fact
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.answers import understood
-from zonepilot.notes.contradictions import ONLY_COOLS
+from zonepilot.notes.earlier import is_addition, shares_a_word
 from zonepilot.notes.evidence import doubts, has_its_temperatures, omissions
 from zonepilot.notes.interpreting import Reading, SiteContext, interpret
 from zonepilot.notes.lexicon import CHINESE
@@ -23,13 +23,17 @@ from zonepilot.notes.repairs import repaired, rewordings
 from zonepilot.notes.statements import PLACE_FIELDS, Statement, parse_statement
 from zonepilot.notes.text import NoteText, UnclearError
 from zonepilot.notes.times import DateParser, take_dates
-from zonepilot.notes.zones import Places
+from zonepilot.notes.zones import Places, take_zones
 
 IS_THIS_RIGHT = "Is this right?"
 # What is left of a reading's chance for each doubt of it, and if it fits neither the site nor the calendar.
 _DOUBT_FACTOR, _MISFIT_FACTOR = 0.05, 0.1
 _MINOR_FACTOR = 0.4  # if it leaves out a time or a zone that seems to be of something else
-_REWORDED_FACTOR = 0.5
+_REWORDED_FACTOR = 0.7
+_FOLLOWS_FACTOR, _ADDITION_CHANCE = (
+    3.0,
+    0.5,
+)  # the model never sees the earlier note, whose words it may repeat
 # The chance that the model spreads thinly is mostly on nonsense, but it may also be sure and wrong.
 _UNLISTED_FACTOR, _UNFORESEEN_WEIGHT = 0.25, 0.05
 _SETTLED, _SECOND_SHARE = 0.88, 0.7  # the confidence that needs no second look, and that look's weight
@@ -49,6 +53,8 @@ class Weigher:
         self, prepared: PreparedNote, now: datetime, site_context: SiteContext, active: Mapping[int, Fact]
     ) -> None:
         self._prepared, self._text, self._now, self._active = prepared, prepared.text, now, active
+        if prepared.language == CHINESE:  # whose air conditioners heat too
+            self._text = re.sub(r"\bAC\b", "HVAC", self._text)
         self._site_context = in_english(site_context, prepared)
         self._places = site_context.places
         if (
@@ -71,7 +77,7 @@ class Weigher:
         """Another wording to ask about, unless the first gave facts for sure. The model knows no site."""
         best, reworded = self.best_of(chances), self._prepared.reworded()
         is_settled = best.confidence >= _SETTLED and (best.reading.changes or not reworded.stand_ins)
-        return None if is_settled or reworded.text == self._text else reworded
+        return None if is_settled or reworded.text == self._prepared.text else reworded
 
     def merged(self, chances: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float]:
         """The weighted mean of the chances from both looks, the likeliest first."""
@@ -93,11 +99,11 @@ class Weigher:
         model's best answer agrees.
         """
         by_meaning = defaultdict[object, list[Weighed]](list)
-        for rank, (answer, chance) in enumerate(chances.items(), 1):
+        for rank, (answer, chance) in enumerate([*chances.items(), *self._additions()], 1):
             with suppress(ValueError):
                 weighed = self._candidate(list(map(parse_statement, answer.split("|"))))
                 reading = weighed.reading._replace(rank=rank)
-                by_meaning[_meaning(reading)].append(
+                by_meaning[_meaning(reading, self._now)].append(
                     Weighed(weighed.confidence * chance, reading, weighed.doubts)
                 )
         meanings = [
@@ -110,8 +116,27 @@ class Weigher:
             max(meanings, key=_confidence) if meanings else self._weighed([_UNCLEAR])._replace(confidence=0.0)
         )
         if whole := self._by_patterns:
-            return Weighed(1.0, best.reading if _meaning(best.reading) == _meaning(whole) else whole)
+            agrees = _meaning(best.reading, self._now) == _meaning(whole, self._now)
+            return Weighed(1.0, best.reading if agrees else whole)
         return best._replace(confidence=best.confidence / total)
+
+    def _additions(self) -> list[tuple[str, float]]:
+        """`The library too`, which no lesson has."""
+        places = [*self._prepared.stand_ins] or take_zones(
+            NoteText(self._text), self._site_context.names
+        ).named
+        if not self._active or len(places) != 1 or re.search(r"\d", self._text.replace(places[0], "")):
+            return []
+        more = Statement("change", (("move", places[0]),))
+        is_bare = len(self._text.split()) < 7 or re.search(r"\bsame\b", self._text, re.IGNORECASE)
+        is_own = re.search(
+            r"cold|hot|warm|freez|clos|shut|day\b(?<!same day)|tomorrow", self._text, re.IGNORECASE
+        )
+        return (
+            [(str(more), _ADDITION_CHANCE)]
+            if is_bare and not is_own and is_addition(more, self._text)
+            else []
+        )
 
     @cached_property
     def _by_patterns(self) -> Reading | None:
@@ -133,8 +158,6 @@ class Weigher:
     def _weighed(self, statements: Sequence[Statement]) -> Weighed:
         text, site_context, note = self._text, self._site_context, self._prepared.note
         found = doubts(statements, text, self._places)
-        if self._prepared.language == CHINESE:  # whose air conditioners heat too
-            found = [each for each in found if each != ONLY_COOLS]
         minor = set(omissions(statements, text, self._places)) - set(found)
         named = list(map(self._with_own_names, statements))
         if question := objection(statements, text, site_context.names, self._prepared.language != ENGLISH):
@@ -145,6 +168,8 @@ class Weigher:
         factor = (
             _DOUBT_FACTOR ** len(found) * _MINOR_FACTOR ** bool(minor) * _MISFIT_FACTOR ** bool(is_misfit)
         )
+        followed = (self._active[n] for _, n in reading.changes if n and not statements[1:])
+        factor *= _FOLLOWS_FACTOR if any(shares_a_word(each, note) for each in followed) else 1
         return Weighed(factor, reading._replace(by="model", statements=tuple(map(str, named))), found)
 
     def _with_own_names(self, statement: Statement) -> Statement:
@@ -198,7 +223,15 @@ def _confidence(weighed: Weighed) -> float:
     return weighed.confidence
 
 
-def _meaning(reading: Reading) -> object:
+def _meaning(reading: Reading, now: datetime) -> object:
+    """For each zone, from now on."""
+
+    def bare(fact: Fact, zone: str) -> Fact:
+        span = replace(fact.span, start=max(fact.span.start, now))
+        return replace(fact, zones=(zone,), span=span, words="", assumed=())
+
     return frozenset(
-        (replaces, fact and replace(fact, words="", assumed=())) for fact, replaces in reading.changes
+        (replaces, fact and bare(fact, zone))
+        for fact, replaces in reading.changes
+        for zone in (fact.zones if fact else ("",))
     )

@@ -69,7 +69,14 @@ class Places:
         """The zones of each name or alias that stands in the note."""
         words = f" {' '.join(_words(note))} "
         cores = (
-            (" ".join(name if name[1:] == ["room"] else [each for each in name if each not in _PLAIN]), zones)
+            (
+                " ".join(
+                    name
+                    if name[1:] in (["room"], ["hall"])
+                    else [each for each in name if each not in _PLAIN]
+                ),
+                zones,
+            )
             for name, zones in self._names
         )  # "waiting" alone is not the Waiting Room
         return [zones for core, zones in cores if len(core) > 2 and f" {core} " in words]
