@@ -10,11 +10,15 @@ from zonepilot.notes.text import NEGATION
 
 _AC = r"\ba/?c\b|air.?con"
 _HEATING = r"heat(?!wave| pump)|radiat|boiler|\brads?\b|\bhtg|furnace|warm|steam"
-_COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcrac\b|cold"
+_COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcracs?\b|cold"
 _EITHER = r"hvac|ahu|rtu|fcu|vav|vrf|vrv|air handl|fan|unit|plant|pump|power|both|all\b|everything|system"
 _PARTS = (
     r"\bair|vent|compress|coil|valve|split|refrig|burner|climat|condens|damper|gas|hot|\b[mer]au|dx|ptac|evap"
 )
+_APPLIANCE = (
+    r"(?:washer|dryer|oven|fridge|freezer|kettle|urn|water (?:heat|cool)er)(?: is)?(?: not|n't) (?:heat|cool)"
+)
+_APPLIANCE += r"|^(?!.*heating).*water heater"
 _BOTH = r"heat\w* ?(?:or|and|nor|&|/|, no) ?(?:no )?(?:cool|a/?c\b)|(?:cool\w*|a/?c) (?:or|and|nor|&) heat"
 _EXCEPT = r"exc|but|apart|other|not\b|n't|spare|leave"
 _ORDER = r"(?:\b(?:no|not|never|keep|stay|at (?:least|most))|n't)\b(?:(?!but)[^,.;])*$"
@@ -40,9 +44,21 @@ def contradictions(statements: Sequence[Statement], note: str) -> Iterator[str]:
             yield "the place may be a signature"
         if statement.kind == "shed" and statement.has("not") and not re.search(_EXCEPT, note, re.IGNORECASE):
             yield "an exception is not written"
+        if (
+            statement.has("from")
+            and statement.has("in")
+            and len({each for each in statements if _start(each) == _start(statement)}) > 1
+        ):
+            yield "two spans of hours may be confused"
         own = own_part(statement, statements, note).casefold()
         if (check := _CHECKS.get(statement.kind)) and (found := check(statement, own)):
             yield found
+
+
+def _start(statement: Statement) -> object:
+    return statement.kind, [
+        each for each in statement.fields if each[0] in ("in", "on", "every", "from", "min", "max")
+    ]
 
 
 def _of_a_band(statement: Statement, note: str) -> str | None:
@@ -69,7 +85,7 @@ def side_of(note: str) -> str | None:
     """Of an outage, where its words leave no doubt that it is of one side only."""
     if unharmed := re.search(_UNHARMED, note):
         return "heating" if unharmed[1] == "cool" else "cooling"
-    is_named = re.search(r"cooling (?:at|cap)|no cooling", note) or (
+    is_named = re.search(r"cooling (?:at|cap|only)|no cooling", note) or (
         re.search(_AC, note) and not re.search(_EITHER, note)
     )
     return "cooling" if is_named and not re.search(f"{_HEATING}|heat pump|vent|hot", note) else None
@@ -77,20 +93,21 @@ def side_of(note: str) -> str | None:
 
 def _of_a_complaint(statement: Statement, note: str) -> str | None:
     felt = {kind for kind, words in _FELT.items() if re.search(words, note)}
-    if felt and statement.kind not in felt and not re.search(rf"{NEGATION}|{_REVERSING}", note):
+    is_other = felt and statement.kind not in felt and not re.search(rf"{NEGATION}|{_REVERSING}", note)
+    if is_other or (
+        statement.kind == "warm" and re.search(r"(?:not|anything but) (?:very )?(?:warm|hot)\b(?! w)", note)
+    ):
         return "cold and warm may be confused"
-    is_of_another = re.search(r"\b(?:same|stat|thermostat|sensor|moving|limits?)\b", note)
+    is_of_another = re.search(
+        r"\b(?:same|stat|thermostat|sensor|moving|limits?|also|as well)\b|too\W*$", note
+    )
     return "a complaint is not written" if is_of_another and not felt else None
 
 
 def _of_an_outage(statement: Statement, note: str) -> str | None:
     heats, cools = (bool(re.search(each, note)) for each in (_HEATING, _COOLING))
     is_both = bool(re.search(_BOTH, note))
-    if (lost := statement.get("lost")) not in (None, "50%") and re.search(
-        rf"\b(?:at|so|only) (?:\w+ )?{lost}", note
-    ):
-        return "what is left and what is lost may be confused"
-    if not (heats or cools or re.search(f"{_EITHER}|{_PARTS}", note)):
+    if not (heats or cools or re.search(f"{_EITHER}|{_PARTS}", note)) or re.search(_APPLIANCE, note):
         return "heating or cooling is not written"
     if statement.get("what") == side_of(note):
         return None
@@ -106,6 +123,8 @@ def _of_a_sensor(statement: Statement, note: str) -> str | None:
     shown = re.findall(
         r"(?:stat|sensor|system|bms|wall|dial|panel) (?:says|shows|reads|displays) (\d+(?:\.\d+)?)", note
     )
+    if "feels like" in note:
+        return "a feeling is taken for a measurement"
     if len(shown) == 1 and (statement.get("really") or "").rstrip("CF") == shown[0]:
         return "the reading and the truth may be confused"
     stated = {*re.findall(_ERROR, note)}
@@ -117,6 +136,10 @@ def _of_a_sensor(statement: Statement, note: str) -> str | None:
 
 
 def _of_a_change(statement: Statement, note: str) -> str | None:
+    if re.search(
+        rf"\b{statement.get('people')} (?:more|extra|fewer|less)|another {statement.get('people')}\b", note
+    ):
+        return "a difference is taken for the head count"
     is_of_the_end = re.search(r"extend|\bend(?! stay)|finish", note) and not re.search(
         "start|from|begin", note
     )
@@ -127,7 +150,15 @@ def _of_a_change(statement: Statement, note: str) -> str | None:
     )
 
 
+def _of_a_shed(statement: Statement, note: str) -> str | None:
+    spared = (
+        rf"(?:leave|except|spare) (?:the )?{re.escape(each.casefold())}" for each in statement.all("in")
+    )
+    return "an exception is left out" if any(re.search(each, note) for each in spared) else None
+
+
 _CHECKS = {
+    "shed": _of_a_shed,
     "band": _of_a_band,
     "allow": _of_a_band,
     "cold": _of_a_complaint,

@@ -12,7 +12,8 @@ from zonepilot.notes.statements import STORED_KINDS, Statement
 from zonepilot.notes.text import UnclearError
 from zonepilot.notes.zones import Places
 
-ALSO = re.compile(
+_FOLLOWING = re.compile(r"cancel|after all|as usual|numbers|end stays|same end|working again", re.IGNORECASE)
+_ALSO = re.compile(
     r"(?<=\w )also\b|\bas well\b|\btoo(?=\W*$|[,.])|^\W*(?:and )?add\b|\bsame (?:again|for)", re.I
 )
 _INSTEAD = re.compile(
@@ -25,14 +26,15 @@ _COMMON = re.compile(
 
 def is_addition(statement: Statement, note: str) -> bool:
     """`The 31st as well` gives one more day or place, and the earlier one stays."""
+    is_both = re.search(rf"{statement.get('was')}\w* and {statement.get('on')}", note, re.IGNORECASE)
     is_more = statement.has("on", "move") and not statement.has("until", "thru")
-    return bool(is_more and ALSO.search(note) and not _INSTEAD.search(note))
+    return bool(is_more and (is_both or _ALSO.search(note)) and not _INSTEAD.search(note))
 
 
-def shares_a_word(fact: Fact, note: str) -> bool:
-    return any(
-        len(each) > 5 and not _COMMON.search(each) for each in _long_words(fact.words) & _long_words(note)
-    )
+def seems_to_follow(fact: Fact, note: str) -> bool:
+    """It repeats a telling word of the earlier note, or has one that only a follow-up would."""
+    shared = (each for each in _long_words(fact.words) & _long_words(note) if not _COMMON.search(each))
+    return any(len(each) > 5 for each in shared) or bool(_FOLLOWING.search(note))
 
 
 def referenced_facts(

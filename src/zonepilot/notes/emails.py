@@ -231,12 +231,14 @@ def _message(lines: list[str]) -> list[str]:
 def _starts_signature(lines: list[str], before: list[str]) -> bool:
     first, *rest = map(_plain, lines)
     name = next(filter(None, rest), "")
-    if first == "--" or _SIGN_OFF.fullmatch(first):
+    is_ended = re.search(r"[.!?。]$", next(filter(None, reversed(before))))
+    is_sign_off = is_ended and re.fullmatch(r"(?:[^\s\d]+ ){0,3}[^\s\d]+,", first) and _NAME.fullmatch(name)
+    if first == "--" or _SIGN_OFF.fullmatch(first) or (is_sign_off and not _PARTICULARS.search(first + name)):
         is_sentence = re.search(r"(?:\S+ ){3}\S+[.!?]$|.{8}。$|^[^|]*\d(?::\d\d|[ap]m)", name)
         return bool(
             _FOOTER.match(name) or _POSTSCRIPT.match(name) or not (is_sentence or _NOTICE.search(name))
         )
-    if before[-1] or not re.search(r"[.!?。]$", next(filter(None, reversed(before)))):
+    if before[-1] or not is_ended:
         return False
     block = [first, *takewhile(lambda each: each and not _FOOTER.match(each), rest)]
     after = next(filter(None, rest[len(block) - 1 :]), "")

@@ -82,7 +82,8 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
         yield "a head count"
     if {int(abs(float(each.rstrip("CF")))) for each in _values(statements, *_TEMPERATURES)} - numbers:
         yield "a temperature"
-    if {int(each) for each in re.findall(r"\d+", days)} - numbers and not re.search(
+    months = {number for number, each in enumerate(MONTHS, 1) if each in note and "-" in days}
+    if set(map(int, re.findall(r"\d+", days))) - numbers - months and not re.search(
         "christmas|new year", note
     ):
         yield "a date"

@@ -168,7 +168,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (rf"{_DAY}\. ?{_MONTH}\.(?![\d])(?<!\d\. \d\.)", lambda m: _date(m[1], m[2])),
         *_EUROPEAN,
         (rf"(?:(?<=am )|(?<=vom )|(?<=dem )){_DAY}\.{_MONTH}\b{_NO_DATE}", lambda m: _date(m[1], m[2])),
-        (r"(?<![\d.:])(\d\d?)\.(?= ?(?:-|bis\b|und\b|[eou]g\b|stock|etage|ober|klasse))", "\\1\0th"),
+        (r"(?<![\d.:])(\d\d?)\.(?= ?(?:[-+&]|bis\b|und\b|[eou]g\b|stock|etage|ober|klasse))", "\\1\0th"),
         (r"\b(am|ab|bis|vom|zum|dem|den|im|und) (\d\d?)\.(?!\d)", "\\1 \\2\0th"),
         (r"\b(\d\d?)\. ?(?=(?:j[aä]n|feb|mär|apr|mai|ju[nl]|aug|sep|okt|nov|dez))", r"\1 "),
         (r"\bhalb (\d\d?|eins)\b", lambda m: f"{(int(m[1].replace('eins', '1')) - 1) or 12}:30"),
@@ -187,6 +187,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"\b(?:sperr|mach)(?:t|en)\b([^,.;]*)\bgeschlossen", r"\1 geschlossen"),
         (r"\bsteht(?=\s*(?:[,.;!]|$))", "\0stopped"),
         (r"\b(?:zieht|ziehen)( um| [^,.;]* um(?=\s*(?:[,.;!]|$)))", lambda m: f"\0moves{m[1][:-2]}"),
+        (r"^(?:(?:das|der termin) )?fällt (?:leider |doch )*aus\b", "abgesagt"),
         (r"\bfällt\b([^,.;]*)\baus\b", "\\1 \0drops \0out"),
         (r"\b(findet|finden)\b([^,;]*)\bstatt\b(?! \S*\d)(?! i[mn]\b)(?! am\b)", r"\1\2"),
         *_HOURS,
@@ -221,12 +222,18 @@ _RULES: dict[str, tuple[Rule, ...]] = {
             r"|(?:prolong|décal|avanc|retard|repouss)\w* de) (\d\d?) ?h\b",
             "\\1 \\2 \0hours",
         ),
+        (r"\bmidi moins le quart\b", "11:45"),
+        (r"\b(\d\d?) ?(?:heures?|h) moins le quart\b", lambda m: f"{int(m[1]) - 1 or 12}:45"),
         (r"(?<=[\dh]) a (?=\d)", " à "),
         (r"\b(les (?:\w+di|dimanche))\b(?! \d\d?\b(?! ?h|:))", r"\1s"),
         (r"\b(lu|ma|me|je|ve|sa|di)\.?(?= ?(?:\0|-(?:ma|me|je|ve|sa|di)\b)| \d)", _french_day),
         (r"(?<=day-)(ma|me|je|ve|sa|di)\b", _french_day),
         (r"\b(y ?'?a) plus d(?:e |')(?!\d)", r"\1 nomore "),
         (r"\b(\d) ?h(?= (?:de plus|de moins|plus t))", "\\1 \0hours"),
+        (
+            r"(?<!pendant )\b(\d\d?) ?(?:heures?|h) et (?:demie?|(quart))\b",
+            lambda m: f"{m[1]}:{15 if m[2] else 30}",
+        ),
         (r"\b(à|dès|vers|de) (\d\d?) heures(?! de plus)", r"\1 \2h"),
         (r"\b(\d\d?) ?(?:er|ère|re|e|ème|eme)\b", "\\1\0th"),
         (r"\b(ne |n')((?:\w+ ){1,2}?)plus\b(?! de \d| que| haut| bas| chaud| froid)", r"\2nomore"),
@@ -241,7 +248,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         ("(?:每天)?除了?(?:周?六[、,和]?周?[日天]|周末|双休日?)[以之]?外?,?(?:每天)?", "工作日"),
         (r"一点儿?(\w{1,3})[都也]没有?", r"完全没有\1"),
         (r"7 ?[x\xd7*] ?24(?:h|小时)?|24小时(?!后|内)", "全天候"),
-        (rf"[(]含[^)]{{1,6}}[)]|(?<=[日号]) ?[(]周{_WEEKDAY}[)]", " "),
+        (rf"[(]含[^)]{{1,6}}[)]|(?<=[日号\d]) ?[(]周?{_WEEKDAY}[)]", " "),
         (
             rf"周{_WEEKDAY}(?:[、,和到至~-]?(?:周{_WEEKDAY}|[二三四五六日](?![十百点个人位名天楼层号度])))*",
             _weekdays,
@@ -276,6 +283,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
             lambda m: f"{m[1]}:{30 if m[2] else 15 * int(m[3]) if m[3] else m[4] or '00'} ",
         ),
         (r"([今明])(晚|早)(?=\d\d?:)", r"\1天\2上"),
+        (r"(?<![午上晚早晨间里\d])(?=(?:[6-9]|1[01]):\d\d ?[到至~-](?:晚|下午))", "上午"),
         (
             r"(上午|早上|早晨|清晨|凌晨|早|中午|晌午|下午|傍晚|晚上|晚间|晚|夜里|半夜|深夜) ?(\d\d?):(\d\d)",
             _half_day,
@@ -295,16 +303,12 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"[;,]|(?<!\d):|:(?!\d)", r"\g<0> "),
     ),
 }
-_MONTHS = "|".join(calendar.month_name[1:])
+_MONTHS, _DAYS = "|".join(calendar.month_name[1:]), "|".join(calendar.day_name)
 _WHEN = rf"(?:\d[\w:.-]*|\w+day|noon|midnight|today|tomorrow|(?:{_MONTHS}) \d+)"
 _IN_ENGLISH: tuple[Rule, ...] = (
     (
         rf"(?-i:\b(\d\d?)(?:th)? (?:of )?({_MONTHS})\b(?! \d\d?\b(?![:.]\d| degrees))(?: of(?= 20))?)",
         r"\1 \2",
-    ),
-    (
-        r"(?<=day )(\d\d?)(?=,? (?:from|at|of|morning|afternoon|all day)\b|,|\.?$)(?! at \d\d?(?!\d|:))",
-        r"\1th",
     ),
     (r"\bno longer of\b", "no more"),
     (r"(?<=\d) and a half\b", ".5"),
@@ -315,6 +319,11 @@ _IN_ENGLISH: tuple[Rule, ...] = (
         r"from \1 to ",
     ),
     (r"(?<![\w:.-])((?:from |between )?)(\d\d?)( ?- ?| until | to | and )(?=\d\d?:\d\d)", _whole_hour),
+    (
+        r"(?<=day),? (\d\d?)\.?(?=,? (?:from|to|until|morning|afternoon|all day)\b|,|\.?$)(?! (?:to|until) \d)",
+        r" \1th",
+    ),
+    (rf"(?<!day )\b({_DAYS}) ({_DAYS})(?! \w+day)", r"\1 and \2"),
     (
         r"\b(\d?)([123])th\b",
         lambda m: m[0] if m[1] == "1" else m[1] + m[2] + ("st", "nd", "rd")[int(m[2]) - 1],

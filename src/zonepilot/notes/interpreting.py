@@ -206,10 +206,8 @@ class _Interpreter:
             statement = with_nearest_am_pm(statement, self._english, fact.span)
             keeps_length = fact.kind == "use" and not _SAME_END.search(self._english)
             new = replace(new, span=self._calendar.changed(fact.span, statement, keeps_length))
-            if _SAME_END.search(self._english) and new.span.start < (fact.span.end or datetime.min):
-                new = (
-                    replace(new, span=replace(new.span, end=fact.span.end)) if statement.has("later") else new
-                )
+            if _SAME_END.search(self._english) and statement.has("later", "sooner") and fact.span.end:
+                new = replace(new, span=replace(new.span, end=max(fact.span.end, new.span.start)))
         if (new := self._with_figures(new, is_new=False)) == fact:
             raise UnclearError("What has changed?")
         return replace(self._finished(new), words=f"{fact.words} / {self._note}"[-1000:])

@@ -31,6 +31,14 @@ _CONTACT = (
 _HOURS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _MONTH, _WEEKDAY = rf"\b(?:{'|'.join(MONTHS)})[a-z]*", rf"\b(?:{'|'.join(WEEKDAYS)})[a-z]*"
 _JOINT = r"(?: ?[-,&+] ?| (?:to|until|till|through|and) )"
+
+
+def _spoken_time(match: re.Match[str]) -> str:
+    hour = int(match[2]) if match[2].isdigit() else _HOURS.index(match[2].lower()) + 1
+    is_before = match[1].lower().endswith("to")
+    return f"{hour - is_before or 12}:{45 if is_before else 30 if match[1][0] in 'hH' else 15}"
+
+
 _USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     _CONTACT: "",
     r"\b24 ?h? ?[/x\xd7] ?(?:7|24)\b(?!/)|\b7 ?[x\xd7*] ?24 ?h?\b": "24/7",
@@ -38,13 +46,16 @@ _USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b(\d\d?(?::\d\d)?)([ap])(?= ?(?:-|to) ?\d\d?(?::\d\d)?[ap]\b)": r"\1\2m",
     r"(?<=[ap]m)( ?(?:-|to) ?\d\d?(?::\d\d)?[ap])\b(?!\.m)": r"\1m",
     r"\b([01]?\d|2[0-3])h([0-5]\d)\b": r"\1:\2",
-    rf"\bhalf (?:past )?({'|'.join(_HOURS)})\b": lambda m: f"{_HOURS.index(m[1].lower()) + 1}:30",
-    r"\bhalf past (\d\d?)\b": r"\1:30",
+    rf"\b(half|half past|quarter past|quarter to) ({'|'.join(_HOURS)}|(?<!half )\d\d?)\b": _spoken_time,
+    r"\b(?:w/c|wc|(?:the |for the )?week (?:commencing|beginning|of)) (\w+ \w+|\d\d?/\d\d?)(?![^,.;])": r"from \1 for 1 week",
+    r"(\bfrom \w[^.]{0,25} (?:to|through) \w[^.]{0,70}?),? (?:and )?(?:we |it )?(?:will )?re-?open[^.,;]*": r"\1",
     r"\b(?:up )?(?:to|until|till) and including\b": "through",
     r"\b(?:(?:also|even) (?:not )?|not even |including )(?:at |in the |during the |over)night\b"
     r"|\bnights and weekends (?:included|too)": "at all times",
-    r"\b(failed|broke|died|tripped|split|burst|blew|quit|seized|packed up|went down) overnight": r"\1",
-    r"(?:(?<=\bon )|(?<=day )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) )|(?=\S+ ?[-+&] ?\d\d?\.\d\d?\.))"
+    r"\b(failed|broke|died|tripped|split|burst|blew|quit|seized|packed up|went down)"
+    r" (?:overnight|last night|at \d[\d:.]* ?[ap]m)": r"\1",
+    r"(?:(?<=\bon )|(?<=day )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) )|(?<![\d.])(?=\d\d?\.(?:0[1-46-9]|1[12])\.)"
+    r"|(?=\S+ ?[-+&] ?\d\d?\.\d\d?\.))"
     r"(3[01]|[0-2]?\d)\.(1[0-2]|0?[1-9])\.(?!\d)": lambda m: f"{int(m[1])} {month_name[int(m[2])]}",
     rf"({_MONTH} ?(?:[-+&]|to|and|until) ?)(\d\d?)\.(1[0-2]|0?[1-9])\.(20\d\d)?": (
         lambda m: f"{m[1]}{int(m[2])} {month_name[int(m[3])]} {m[4] or ''}"

@@ -19,7 +19,7 @@ _CLERICAL_FIELD = re.compile(
     r"|set on|due|target.*|sla.*|kpi.*|deadline|eta| by|review.*|deposit)",
     re.IGNORECASE,
 )
-_SHORT_SENTENCE = 6  # words: one that may go on from the last, as "Starts at 3." does
+_SHORT_SENTENCE = 5  # words: one that may go on from the last, as "Starts at 3." does
 
 
 def row_fields(note: str) -> list[tuple[str, str]]:

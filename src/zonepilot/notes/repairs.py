@@ -50,6 +50,16 @@ def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...])
     return mended
 
 
+def well_formed(answer: str) -> str:
+    """It puts a day or a time where a length belongs, and leaves the minutes off a 24-hour time."""
+    answer = re.sub(
+        r"/(?=;|$)|,(?= (?:really|max|from|to) \d)|(?<=both)(?= left)", lambda m: ";" * (m[0] != "/"), answer
+    )
+    answer = re.sub(r"\b(from|to|longer) (1[3-9]|2[0-3])(?=;| \||$)", r"\1 \2:00", answer)
+    answer = re.sub(rf"; (?:later|sooner) (?={_WEEKDAY}|tomorrow)", "; on ", answer)
+    return re.sub(r"; longer (?=\d+(?::\d|[ap]m))", "; to ", answer)
+
+
 def rewordings(statement: Statement) -> Iterator[Statement]:
     """What a follow-up may mean instead. The model never sees the earlier note, and mixes old and new."""
     if statement.kind not in ("change", "cancel"):
@@ -170,6 +180,17 @@ def _with_last_day(statement: Statement, note: str) -> Statement:
     return _with(statement, on=None, until=days[0]) if is_last else statement
 
 
+def _as_a_list(statement: Statement, note: str) -> Statement:
+    """`The 16th and 18th` leaves out the 17th."""
+    ends = re.findall(
+        r"(?:^| )(\d\d?)(?:\D\D)?$", f"{statement.get('on')}\n{statement.get('thru')}", re.MULTILINE
+    )
+    listed = r"\b{}(?:\D\D)?(?: [a-z]+)?(?:,| and| &| \+) (?:[a-z]+ )?{}(?!\d)"
+    if len(ends) != 2 or "between" in note or not re.search(listed.format(*ends), note):
+        return statement
+    return replace(statement, fields=tuple(("on" if k == "thru" else k, v) for k, v in statement.fields))
+
+
 def _for_the_whole_day(statement: Statement, note: str) -> Statement:
     """It lends one fact's hours to another."""
     is_whole = re.search(r"\b(?:all|whole) day\b", note) and not re.search(
@@ -182,7 +203,11 @@ def _for_the_whole_day(statement: Statement, note: str) -> Statement:
 
 def _with_the_end_as_written(statement: Statement, note: str) -> Statement:
     """`Friday afternoon` is not when Friday begins, and `some time next week` is no end at all."""
-    if statement.kind != "out" or not (day := statement.get("until")) or statement.has("to", "part", "on"):
+    if not (day := statement.get("until")) or statement.has("to", "part", "thru"):
+        return statement
+    if re.search(rf"end of {day}|\b{day.split()[-1]}\w*(?: [a-z]+)?\W+(?:incl|inc\b)", note):
+        return _with(statement, until=None, thru=day)
+    if statement.kind != "out" or statement.has("on"):
         return statement
     if day == "next week" and re.search(r"some ?time|some point|can'?t|cannot", note):
         return _with(statement, until=None)
@@ -193,7 +218,9 @@ def _with_the_end_as_written(statement: Statement, note: str) -> Statement:
 def _with_its_figures(statement: Statement, note: str) -> Statement:
     """It takes a cooler's outage for both sides', and garbles the second of a sensor's two readings."""
     if statement.get("what") == "both":
-        return _with(statement, what=side_of(note) or "both")
+        statement = _with(statement, what=side_of(note) or "both")
+    if (lost := statement.get("lost")) and re.search(rf"\b(?:at|to|so|only) (?:about |maybe )?{lost}", note):
+        return _with(statement, lost=None, left=lost)
     if not (statement.has("shows") and statement.has("really")):
         return statement
     shows, really = (str(statement.get(name)) for name in ("shows", "really"))
@@ -208,6 +235,8 @@ def _as_a_follow_up(statement: Statement, note: str) -> Statement:
     """The day that it is `moved to` is its new day, and `there` is no place."""
     if statement.kind not in ("change", "cancel"):
         return statement
+    if re.search(r"(?:postponed|on hold)\b\D*(?:to follow|tb[acd]|further notice|indefinitely)\D*$", note):
+        return Statement("cancel", tuple(each for each in statement.fields if each[0] in ("of", "in", "was")))
     place = (statement.get("in") or "").casefold()
     if re.fullmatch(_NO_PLACE, place) and not (place == "all" and re.search(r"\ball\b|whole|every", note)):
         statement = _with(statement, **{"in": None})
@@ -250,11 +279,11 @@ def _as_a_series(statement: Statement, note: str) -> Statement:
 def _is_a_timetable(days: list[str], note: str) -> bool:
     """As `Training Tue + Thu` is."""
     is_regular = re.search(
-        r"train|class|club|course|practice|rehears|choir|yoga|days are|timetable|usual", note
+        r"train|class|club|course|practice|rehears|choir|yoga|days are|timetable|usual|[a-z]/[a-z]", note
     )
     is_once = re.search(r"\b(?:this|next|only|extra)\b|\d/\d|\d(?:st|nd|rd|th)", note)
     is_spread = set(days) <= set(WEEKDAYS) and len(days) > 1 and " ".join(days) not in " ".join(WEEKDAYS)
-    return bool(is_spread and is_regular and not is_once)
+    return bool(is_spread and (is_regular or days[2:]) and not is_once)
 
 
 def _is_headline(statement: Statement, statements: Sequence[Statement]) -> bool:
@@ -290,6 +319,7 @@ _MENDS = (
     _with_halves_of_the_day,
     _with_open_end,
     _with_last_day,
+    _as_a_list,
     _for_the_whole_day,
     _with_the_end_as_written,
     _with_its_figures,

@@ -12,28 +12,25 @@ from typing import NamedTuple
 from zonepilot.core.facts import Fact
 from zonepilot.llm.note_request import ENGLISH
 from zonepilot.notes.answers import understood
-from zonepilot.notes.earlier import is_addition, shares_a_word
+from zonepilot.notes.earlier import seems_to_follow
 from zonepilot.notes.evidence import doubts, has_its_temperatures, omissions
 from zonepilot.notes.interpreting import Reading, SiteContext, interpret
 from zonepilot.notes.lexicon import CHINESE
 from zonepilot.notes.objections import objection, what_is_missing
 from zonepilot.notes.patterns import read_by_patterns
 from zonepilot.notes.prepared import PreparedNote
-from zonepilot.notes.repairs import repaired, rewordings
+from zonepilot.notes.repairs import repaired, rewordings, well_formed
 from zonepilot.notes.statements import PLACE_FIELDS, Statement, parse_statement
 from zonepilot.notes.text import NoteText, UnclearError
 from zonepilot.notes.times import DateParser, take_dates
-from zonepilot.notes.zones import Places, take_zones
+from zonepilot.notes.zones import Places
 
 IS_THIS_RIGHT = "Is this right?"
 # What is left of a reading's chance for each doubt of it, and if it fits neither the site nor the calendar.
 _DOUBT_FACTOR, _MISFIT_FACTOR = 0.05, 0.1
 _MINOR_FACTOR = 0.4  # if it leaves out a time or a zone that seems to be of something else
 _REWORDED_FACTOR = 0.7
-_FOLLOWS_FACTOR, _ADDITION_CHANCE = (
-    3.0,
-    0.5,
-)  # the model never sees the earlier note, whose words it may repeat
+_FOLLOWS_FACTOR = 3.0  # the model never sees the earlier note
 # The chance that the model spreads thinly is mostly on nonsense, but it may also be sure and wrong.
 _UNLISTED_FACTOR, _UNFORESEEN_WEIGHT = 0.25, 0.05
 _SETTLED, _SECOND_SHARE = 0.88, 0.7  # the confidence that needs no second look, and that look's weight
@@ -99,10 +96,11 @@ class Weigher:
         model's best answer agrees.
         """
         by_meaning = defaultdict[object, list[Weighed]](list)
-        for rank, (answer, chance) in enumerate([*chances.items(), *self._additions()], 1):
+        for rank, (answer, chance) in enumerate(chances.items(), 1):
             with suppress(ValueError):
-                weighed = self._candidate(list(map(parse_statement, answer.split("|"))))
-                reading = weighed.reading._replace(rank=rank)
+                weighed = self._candidate(list(map(parse_statement, well_formed(answer).split("|"))))
+                is_repaired = weighed.reading.is_repaired or well_formed(answer) != answer
+                reading = weighed.reading._replace(rank=rank, is_repaired=is_repaired)
                 by_meaning[_meaning(reading, self._now)].append(
                     Weighed(weighed.confidence * chance, reading, weighed.doubts)
                 )
@@ -119,24 +117,6 @@ class Weigher:
             agrees = _meaning(best.reading, self._now) == _meaning(whole, self._now)
             return Weighed(1.0, best.reading if agrees else whole)
         return best._replace(confidence=best.confidence / total)
-
-    def _additions(self) -> list[tuple[str, float]]:
-        """`The library too`, which no lesson has."""
-        places = [*self._prepared.stand_ins] or take_zones(
-            NoteText(self._text), self._site_context.names
-        ).named
-        if not self._active or len(places) != 1 or re.search(r"\d", self._text.replace(places[0], "")):
-            return []
-        more = Statement("change", (("move", places[0]),))
-        is_bare = len(self._text.split()) < 7 or re.search(r"\bsame\b", self._text, re.IGNORECASE)
-        is_own = re.search(
-            r"cold|hot|warm|freez|clos|shut|day\b(?<!same day)|tomorrow", self._text, re.IGNORECASE
-        )
-        return (
-            [(str(more), _ADDITION_CHANCE)]
-            if is_bare and not is_own and is_addition(more, self._text)
-            else []
-        )
 
     @cached_property
     def _by_patterns(self) -> Reading | None:
@@ -169,7 +149,7 @@ class Weigher:
             _DOUBT_FACTOR ** len(found) * _MINOR_FACTOR ** bool(minor) * _MISFIT_FACTOR ** bool(is_misfit)
         )
         followed = (self._active[n] for _, n in reading.changes if n and not statements[1:])
-        factor *= _FOLLOWS_FACTOR if any(shares_a_word(each, note) for each in followed) else 1
+        factor *= _FOLLOWS_FACTOR if any(seems_to_follow(each, f"{note} {text}") for each in followed) else 1
         return Weighed(factor, reading._replace(by="model", statements=tuple(map(str, named))), found)
 
     def _with_own_names(self, statement: Statement) -> Statement:
