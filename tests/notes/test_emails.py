@@ -58,6 +58,12 @@ HEADERS = "From: Head <head@example.org>\nSent: Thursday, March 4, 2027 3:30 PM\
             "发件人\uff1a办公室\n主题\uff1a回复\uff1a检修\n\n明天关闭。\n祝好\n--- 原始邮件 ---\n今天",
             "明天关闭。",
         ),
+        (f"Kia ora koutou,\n\n{NEWS}\n\nNgā mihi\nSite Manager\nSeason 2027 on sale now", NEWS),
+        (f"{NEWS}\n\nOp 2 jul 2027 om 09:12 schreef Beheer:\n> Is the lab shut?", NEWS),
+        (
+            "Subject: Works\n\nThese are shut.\n\nMain Hall\nMusic Room",
+            "Works. These are shut. Main Hall. Music Room.",
+        ),
         ("Subject: Use\n\n- Gym: 9 to 11\n- Lab: 2 to 4", "Use. Gym: 9 to 11. Lab: 2 to 4."),
     ],
 )

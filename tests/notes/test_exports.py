@@ -360,6 +360,14 @@ def test_a_closure_wins_over_a_series_and_a_single_event_over_a_closure():
     assert [each.words for each in site.state.active.values()] == ["Yoga", "Building closed", "Repairs"]
 
 
+def test_a_series_that_is_added_later_still_yields_to_a_closure():
+    site = Site(needs_approval=("use",))
+    site.save(calendar(event("2", "20270309", "20270310", "Building closed", "")), "holidays.ics")
+    site.save(calendar(event("3", "20270302T080000", "20270302T090000", "Yoga", "Gym", "RRULE:FREQ=WEEKLY")))
+    site.decide()
+    assert [each.words for each in site.state.active.values()] == ["Yoga", "Building closed"]
+
+
 @pytest.mark.slow
 def test_rules_come_from_every_format():
     Path("inbox").mkdir()

@@ -105,3 +105,29 @@ def test_a_work_order_loses_its_clerical_fields_and_keeps_its_fact():
 def test_a_holiday_becomes_its_date_unless_the_note_has_that():
     assert PreparedNote("Shut from 1pm Christmas Eve", (), "en").text == "Shut from 1pm 24 December"
     assert PreparedNote("2025-12-25: Christmas Day", (), "en").text == "2025-12-25: Christmas Day"
+
+
+@pytest.mark.slow
+def test_a_note_of_names_and_figures_is_in_its_sites_language():
+    assert language_of("机房 ≤24℃ max", ("机房", "食堂")) == "zh"
+    assert language_of("Turnhalle: 20 °C ± 0,5", ("Turnhalle", "Küche", "Aula")) == "de"
+    assert language_of("Turnhalle is freezing", ("Turnhalle", "Küche", "Aula")) == "en"
+    assert language_of("Lab ≤ 24", SCHOOL.names) == "en"
+
+
+@pytest.mark.parametrize(
+    ("language", "note", "text"),
+    [
+        ("en", "19,5 to 20,5 24x7", "19.5 to 20.5 24/7"),
+        ("en", "7a-9p every day except Fri", "7am-9pm every Sat-Thu"),
+        ("en", "half twelve to quarter to one", "12:30 to 12:45"),
+        ("en", "shut w/c 22 March", "shut from 22 March for 1 week"),
+        ("en", "Thu 06.05. + Fri 07.05. shut", "Thu 6 May + Fri 7 May shut"),
+        ("en", "from 2 May to let it dry, reopens 9 May", "from 2 May to let it dry, reopens 9 May"),
+        ("fr", "du jeudi 6 au dimanche 9 mai", "from Thursday 6 May to Sunday 9 May"),
+        ("de", "Raum 1 und 2 im Großen Saal", "Oak Room and Pine Room in Rose Room"),
+        ("zh", "除了六、日以外,每天8点到晚上9点", "weekdays 8am to 9pm"),
+    ],
+)
+def test_what_people_type_takes_the_form_that_the_model_knows(language, note, text):
+    assert PreparedNote(note, ("Raum 1", "Raum 2", "Großer Saal"), language).text == text

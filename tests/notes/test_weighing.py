@@ -105,6 +105,24 @@ def test_reasons_clerical_fields_and_names_raise_no_doubt(note, answer):
         ("Lab shut from Friday", "closed; in Lab; on fri", "closed; in Lab; since fri"),
         ("Lab shut Tue 16 March", "closed; in Lab; on tue", "closed; in Lab; on mar 16"),
         ("Lab shut 8 Nov 2200", "closed; in Lab; on nov 8", "closed; in Lab; on nov 8"),
+        (
+            "Lab in use Mon-Fri 9-5",
+            "use; on mon; from 9am; thru fri; to 5pm",
+            "use; every mon-fri; from 9am; to 5pm",
+        ),
+        (
+            "Choir Tue + Thu 6-8",
+            "use; on tue; on thu; from 6pm; to 8pm",
+            "use; every tue; every thu; from 6pm; to 8pm",
+        ),
+        ("Shut 16th and 18th", "closed; on 16th; thru 18th", "closed; on 16th; on 18th"),
+        ("Shut until the 19th inclusive", "closed; until 19th", "closed; thru 19th"),
+        ("AC is down to 25%", "out; what both; lost 25%", "out; what cooling; left 25%"),
+        ("Heating is down by 25%", "out; what heating; lost 25%", "out; what heating; lost 25%"),
+        ("They pushed it to Friday", "change; in there; until fri", "change; on fri"),
+        ("Reopening is put back to Friday", "change; until fri", "change; until fri"),
+        ("Shut all day", "closed; from 9am; to 11am", "closed"),
+        ("No heat until 9am Monday", "out; on mon; to 9am", "out; until mon; to 9am"),
         ("Peak. Cut load from 3pm", "shed | shed; from 3pm", "shed; from 3pm"),
         (
             "Area: Lab; Job: No heat; End: 3/9/2027 15:00",
@@ -162,6 +180,9 @@ def test_a_question_asks_for_what_is_missing(note, question):
         ("Gym needs to be 20 or lower", "band; in Gym; max 20", "band; in Gym; min 20"),
         ("Gym: no heat, no AC", "out; in Gym; what both", "out; in Gym; what heating"),
         ("Gym stat reads 2 degrees high", "sensor; in Gym; high 2", "sensor; in Gym; low 2"),
+        ("Gym is a meat locker", "cold; in Gym", "warm; in Gym"),
+        ("Cut load, but leave the gym", "shed; not gym", "shed; in gym"),
+        ("Shut Thursday 18 March 2027", "closed; on 2027-03-18", "closed; on 2027-04-18"),
         ("It is extended to 7", "change; to 7pm", "change; from 7pm"),
         ("So cold. Thanks, Carys", "cold", "cold; in Carys"),
     ],
@@ -173,3 +194,33 @@ def test_what_contradicts_the_note_is_doubted(note, right, wrong):
 
 def test_an_excepted_zone_is_never_taken_for_the_one_that_is_closed():
     assert not offered("Closed Friday apart from the gym", {"closed; in all; on fri": 0.9}).changes
+
+
+@pytest.mark.parametrize(
+    ("earlier", "note", "answer", "span", "replaces"),
+    [
+        ("closed; in Lab; on thu", "Friday as well", "change; on fri", "Fri 00 Sat 00", None),
+        ("out; in Lab; until tue", "Make that Friday 10am", "change; on fri; from 10am", "Fri 10", 1),
+        (
+            "use; in Lab; on thu; from 6pm; to 9pm",
+            "An hour later, same end",
+            "change; later 1h",
+            "19 Thu 21",
+            1,
+        ),
+        ("use; in Lab; on thu; from 6pm; to 9pm", "Extended to 10pm", "change; longer 10pm", "18 Thu 22", 1),
+        ("out; in Lab; what heating", "Lab heat at 60%", "out; in Lab; what heating; left 60%", "", 1),
+    ],
+)
+def test_a_follow_up_changes_only_what_it_says(earlier, note, answer, span, replaces):
+    reader = Reader(SITE_CONTEXT, ScriptedModel([offer({answer: 0.9})]))
+    (change,) = reader.read(note, MONDAY, {1: read(earlier).changes[0].fact}).changes
+    ends = " ".join(f"{each:%a %H}" for each in (change.fact.span.start, change.fact.span.end) if each)
+    assert (ends.endswith(span), change.replaces) == (True, replaces)
+
+
+def test_a_subjects_day_gives_way_to_the_messages_hours():
+    reading = offered(
+        "Peak on Tuesday. Cut load tomorrow 4-7pm", {"shed; on tue | shed; on tomorrow; from 4pm; to 7pm": 1}
+    )
+    assert [each.fact.span.start.hour for each in reading.changes] == [16]

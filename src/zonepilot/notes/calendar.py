@@ -105,7 +105,7 @@ class Calendar(DateParser):
         first, last = self.days(day, today)
         closing = statement.get("thru") or statement.get("until")
         if closing and closing[:3] in MONTHS and day[:3] in MONTHS and self.days(closing, today)[1] < first:
-            if day[:3] == closing[:3] and first - self.days(closing, today)[1] < 31 * _DAY:
+            if day[:3] == closing[:3] and first.year == self.days(closing, today)[1].year:
                 raise UnclearError("It ends before it starts. When is it?")
             return self.days(day, first - 366 * _DAY + RECENT)
         return first, last

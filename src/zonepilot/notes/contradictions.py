@@ -12,29 +12,49 @@ _AC = r"\ba/?c\b|air.?con"
 _HEATING = r"heat(?!wave| pump)|radiat|boiler|\brads?\b|\bhtg|furnace|warm|steam"
 _COOLING = r"cool|\ba/?c\b|air.?con|chill|\bclg|\bcracs?\b|cold"
 _EITHER = r"hvac|ahu|rtu|fcu|vav|vrf|vrv|air handl|fan|unit|plant|pump|power|both|all\b|everything|system"
-_PARTS = (
-    r"\bair|vent|compress|coil|valve|split|refrig|burner|climat|condens|damper|gas|hot|\b[mer]au|dx|ptac|evap"
-)
-_APPLIANCE = (
-    r"(?:washer|dryer|oven|fridge|freezer|kettle|urn|water (?:heat|cool)er)(?: is)?(?: not|n't) (?:heat|cool)"
-)
-_APPLIANCE += r"|^(?!.*heating).*water heater"
+_PARTS = r"\bair|vent|compress|coil|valve|split|refrig|burner|climat|condens|gas|hot|ptac|evap|electrici"
 _BOTH = r"heat\w* ?(?:or|and|nor|&|/|, no) ?(?:no )?(?:cool|a/?c\b)|(?:cool\w*|a/?c) (?:or|and|nor|&) heat"
 _EXCEPT = r"exc|but|apart|other|not\b|n't|spare|leave"
 _ORDER = r"(?:\b(?:no|not|never|keep|stay|at (?:least|most))|n't)\b(?:(?!but)[^,.;])*$"
 _ERROR = r"(?:read\w*|show\w*|stat|sensor)(?: is)? \S+ (?:(?:deg\w*|°?[cfk]) )?(?:too )?(high|low)\b(?!er)"
-_COMPARED = (
-    r"\b(?:read|show|think|say|display)\w*\b[^,.;]{0,40}\b(warmer|higher|more|colder|cooler|lower|less) than"
-)
-_FELT = {
-    "cold": r"cold|freez|froz|chill|\bic[ey]|nippy|baltic|arctic|shiver|brr|fridge|meat locker|perish|coats?\b"
-    r"|blanket|parky|numb\b|draught|drafty|frigid|jacket|gloves",
-    "warm": r"\bhot|warm|stuffy|boil|roast|sauna|oven|swelter|sweat|melt|bak(?:e|ing)|cook(?:ed|ing)|toasty|stifl"
-    r"|suffoc|airless|muggy|furnace|greenhouse|tropic|of heat",
-}
-_REVERSING = r"enough|barely|hardly|luke|\b(?:up|down|bit|more|less|need|want)|er\b"
+_COMPARED = r"\b(?:read|show|think)\w*\b[^,.;]{0,40}\b(warmer|higher|more|colder|cooler|lower|less) than"
 _UNHARMED = r"\b(heat|cool)\w*(?: side| is| still)* (?:ok|fine|unaffected|not affected|works)\b"
 _TRUTH = r"(?:actually|really) \S+ (?:deg\w* )?(warm|hott|cold|cool)er than"
+_COLD = (
+    r"cold|freez|froz|chill|\bic[ey]|nippy|baltic|arctic|shiver|brr|fridge|locker|perish|coats|blanket|numb\b"
+)
+_WARM = r"\bhot|warm\b|stuffy|boiling|roast|sauna|oven|swelter|sweat|melt|baking|toasty|stifl|suffoc|airless"
+_REVERSING = rf"{NEGATION}|enough|barely|hardly|luke|\b(?:up|down|bit|more|less|need|want)|(?:cold|cool)er"
+_APPLIANCE = r".*(?:washer|dryer|fridge|freezer|kettle)(?: is)?(?: not|n't) (?:heat|cool)"
+# What a statement says, what its part of the note must have, and the doubt. Both share their groups.
+_CONTRARY = (
+    ("^cold", rf"(?!.*(?:{_COLD}|{_REVERSING})).*(?:{_WARM})", "cold and warm may be confused"),
+    ("^warm", rf"(?!.*(?:{_WARM}|{_REVERSING})).*(?:{_COLD})", "cold and warm may be confused"),
+    ("^warm", r".*(?:not|anything but) (?:very )?(?:warm|hot)\b", "cold and warm may be confused"),
+    (
+        "^(?:cold|warm)",
+        rf"(?!.*(?:{_COLD}|{_WARM})).*(?:\b(?:same|stat|thermostat|sensor|moving|also|as well)\b|too\W*$)",
+        "a complaint is not written",
+    ),
+    ("^out", rf"{_APPLIANCE}|(?!.*heating).*water heater", "the equipment may be no zone's"),
+    (r"from (\d+)\w*; to (\d+)", r".*\b\1 ?- ?(?!\2)\d+ (?:and|&) \d+ ?- ?\2\b", "a break is left out"),
+    ("^sensor", ".*feels like", "a feeling is taken for a measurement"),
+    (
+        r"really ([\d.]+)(?![\d.])",
+        r".*(?:stat|sensor|system|bms|wall|dial|panel) (?:says|shows|reads|displays) \1(?!\.?\d)",
+        "the reading and the truth may be confused",
+    ),
+    (r"^shed.*; in ([^;\n]+)(?![^;\n])", r".*(?:leave|except|spare) (?:the )?\1", "an exception is left out"),
+    (r"^(?!.*; not ).*every day", r".*\bexcept", "an exception is left out"),
+    ("; within", r"(?!.*(?:±|\+|within|plus|toler|either|give or|margin))", "a tolerance is not written"),
+    (r"^(?:band|allow).*; (?:thru|until) ", ".*from now on", "an end is not written"),
+    (r"^change.*people (\d+)\b", r".*(?:\b\1 (?:more|extra|fewer)|another \1\b)", "a total is not written"),
+    (
+        "^change(?!.*; to ).*; from ",
+        r"(?!.*(?:start|from|begin)).*(?:extend|\bend(?! stay)|finish)",
+        "a start is not written",
+    ),
+)
 
 
 def contradictions(statements: Sequence[Statement], note: str) -> Iterator[str]:
@@ -44,28 +64,18 @@ def contradictions(statements: Sequence[Statement], note: str) -> Iterator[str]:
             yield "the place may be a signature"
         if statement.kind == "shed" and statement.has("not") and not re.search(_EXCEPT, note, re.IGNORECASE):
             yield "an exception is not written"
-        if (
-            statement.has("from")
-            and statement.has("in")
-            and len({each for each in statements if _start(each) == _start(statement)}) > 1
-        ):
-            yield "two spans of hours may be confused"
         own = own_part(statement, statements, note).casefold()
+        both = f"{str(statement).casefold()}\n{' '.join(own.split())}"
+        yield from (doubt for said, has, doubt in _CONTRARY if re.search(rf"{said}.*\n(?:{has})", both))
+        if statement.kind == "out" and not re.search(f"(?i){_HEATING}|{_COOLING}|{_EITHER}|{_PARTS}", note):
+            yield "heating or cooling is not written"
         if (check := _CHECKS.get(statement.kind)) and (found := check(statement, own)):
             yield found
-
-
-def _start(statement: Statement) -> object:
-    return statement.kind, [
-        each for each in statement.fields if each[0] in ("in", "on", "every", "from", "min", "max")
-    ]
 
 
 def _of_a_band(statement: Statement, note: str) -> str | None:
     if not statement.has("min", "max", "at"):
         return "a temperature is left out"
-    if statement.has("thru", "until") and "from now on" in note:
-        return "an end is not written"
     if statement.kind != "band" or statement.has("min") == statement.has("max"):
         return None
     value = str(statement.get("min") or statement.get("max"))
@@ -91,24 +101,9 @@ def side_of(note: str) -> str | None:
     return "cooling" if is_named and not re.search(f"{_HEATING}|heat pump|vent|hot", note) else None
 
 
-def _of_a_complaint(statement: Statement, note: str) -> str | None:
-    felt = {kind for kind, words in _FELT.items() if re.search(words, note)}
-    is_other = felt and statement.kind not in felt and not re.search(rf"{NEGATION}|{_REVERSING}", note)
-    if is_other or (
-        statement.kind == "warm" and re.search(r"(?:not|anything but) (?:very )?(?:warm|hot)\b(?! w)", note)
-    ):
-        return "cold and warm may be confused"
-    is_of_another = re.search(
-        r"\b(?:same|stat|thermostat|sensor|moving|limits?|also|as well)\b|too\W*$", note
-    )
-    return "a complaint is not written" if is_of_another and not felt else None
-
-
 def _of_an_outage(statement: Statement, note: str) -> str | None:
     heats, cools = (bool(re.search(each, note)) for each in (_HEATING, _COOLING))
     is_both = bool(re.search(_BOTH, note))
-    if not (heats or cools or re.search(f"{_EITHER}|{_PARTS}", note)) or re.search(_APPLIANCE, note):
-        return "heating or cooling is not written"
     if statement.get("what") == side_of(note):
         return None
     is_other = {
@@ -120,13 +115,6 @@ def _of_an_outage(statement: Statement, note: str) -> str | None:
 
 
 def _of_a_sensor(statement: Statement, note: str) -> str | None:
-    shown = re.findall(
-        r"(?:stat|sensor|system|bms|wall|dial|panel) (?:says|shows|reads|displays) (\d+(?:\.\d+)?)", note
-    )
-    if "feels like" in note:
-        return "a feeling is taken for a measurement"
-    if len(shown) == 1 and (statement.get("really") or "").rstrip("CF") == shown[0]:
-        return "the reading and the truth may be confused"
     stated = {*re.findall(_ERROR, note)}
     stated |= {"low" if each in ("warm", "hott") else "high" for each in re.findall(_TRUTH, note)}
     stated |= {"low" if each[0] in "cl" else "high" for each in re.findall(_COMPARED, note)}
@@ -135,35 +123,4 @@ def _of_a_sensor(statement: Statement, note: str) -> str | None:
     return "high and low may be confused" if is_other else None
 
 
-def _of_a_change(statement: Statement, note: str) -> str | None:
-    if re.search(
-        rf"\b{statement.get('people')} (?:more|extra|fewer|less)|another {statement.get('people')}\b", note
-    ):
-        return "a difference is taken for the head count"
-    is_of_the_end = re.search(r"extend|\bend(?! stay)|finish", note) and not re.search(
-        "start|from|begin", note
-    )
-    return (
-        "a start is not written"
-        if is_of_the_end and statement.has("from") and not statement.has("to")
-        else None
-    )
-
-
-def _of_a_shed(statement: Statement, note: str) -> str | None:
-    spared = (
-        rf"(?:leave|except|spare) (?:the )?{re.escape(each.casefold())}" for each in statement.all("in")
-    )
-    return "an exception is left out" if any(re.search(each, note) for each in spared) else None
-
-
-_CHECKS = {
-    "shed": _of_a_shed,
-    "band": _of_a_band,
-    "allow": _of_a_band,
-    "cold": _of_a_complaint,
-    "warm": _of_a_complaint,
-    "out": _of_an_outage,
-    "sensor": _of_a_sensor,
-    "change": _of_a_change,
-}
+_CHECKS = {"band": _of_a_band, "allow": _of_a_band, "out": _of_an_outage, "sensor": _of_a_sensor}

@@ -42,13 +42,14 @@ _QUOTE_MARK = _any_of(
 )
 _QUOTED = re.compile(r">(?! ?=? ?\d+ ?(?:°|deg|[CFK%]\b))")  # but "> 26 C in the lab" is a comparison
 _GREETING = _any_of(
-    r"(?:hi|hello|hey|dears?|greetings(?: of the day)?|cordial saludo|mesdames|(?:good )?(?:morning|afternoon|evening)|hallo|moin|servus|guten (?:morgen|tag"
+    r"(?:hi|hello|hey|dears?|greetings(?: of the day)?|cordial saludo|mesdames"
+    r"|(?:good )?(?:morning|afternoon|evening)|hallo|moin|servus|guten (?:morgen|tag"
     r"|abend)|liebe[rs]?|sehr geehrter?|bonjour|bonsoir|salut|chers?|chères?|madame|monsieur|hola"
     r"|buen[oa]s \w+|estimad[oa]s?|querid[oa]s?|team|all|folks|colleagues)(?:,? (?:(?-i:[A-ZÀ-Þ])[\w.'-]*"
     r"|all|both|team|there|everyone|folks|colleagues|and|und|zusammen|ihr|à|tous|toutes|et|a|tod[oa]s|y"
     r"|equipo|cliente|compañeros)){0,6} ?[,:!.]?",
-    r"(?:\w{0,8}各位\w{0,6}|尊敬的\w{1,8}|[亲親][爱愛]的\w{1,8}|\w{1,5}(?:经理|老师|主任|师傅|[处處部组組科](?=:))|(?:\w{1,8},)?(?:您|你"
-    r"|大家)好)[,:!]?",
+    r"(?:\w{0,8}各位\w{0,6}|尊敬的\w{1,8}|[亲親][爱愛]的\w{1,8}|\w{1,5}(?:经理|老师|主任|师傅|[处處部组組科](?=:))"
+    r"|(?:\w{1,8},)?(?:您|你|大家)好)[,:!]?",
 )
 _SIGN_OFF = _any_of(
     r"(?:(?:many |with )?thanks(?: (?:again|all|in advance|so much))?|thank you|thx|cheers|best(?: wishes)?"
@@ -171,9 +172,7 @@ def _thread_start(lines: list[str]) -> int:
             _plain(" ".join(lines[at : at + 2])) if re.match(r"(?:On|Am|Le|El) .*\d.*[^.!?]$", line) else ""
         )
         is_wrapped = _QUOTE_MARK.fullmatch(wrapped) and not re.match("(?:On|Am|Le|El) ", lines[at + 1])
-        is_lead_in = re.search(r"20\d\d.*\d:\d\d.*:$", line) and _QUOTED.match(
-            "".join(lines[at + 1 : at + 3])
-        )
+        is_lead_in = re.search(r"20\d\d.*\d:\d\d.*:$", line) and "".join(lines[at + 1 : at + 3])[:1] == ">"
         if _FORWARD_MARK.fullmatch(line) or _QUOTE_MARK.fullmatch(line) or is_wrapped or is_lead_in:
             return at
         if (match := _HEADER.match(line)) and match["sender"] and _split_headers(lines[at : at + 20])[0]:
@@ -244,9 +243,7 @@ def _starts_signature(lines: list[str], before: list[str]) -> bool:
     after = next(filter(None, rest[len(block) - 1 :]), "")
     is_signed = len(first.split()) < 5 and len(block) > 1 and _NAME.fullmatch(block[1])  # after any sign-off
     return (
-        bool(
-            is_signed or _CHINESE_NAME.fullmatch(first) or (_NAME.fullmatch(first) and " " in "".join(block))
-        )
+        bool(is_signed or _CHINESE_NAME.fullmatch(first) or (_NAME.fullmatch(first) and " " in first))
         and all(
             _CONTACT.search(each) or not (_NOTICE.search(each) or _PARTICULARS.search(each) or each[60:])
             for each in block

@@ -24,11 +24,9 @@ _CLOCK = re.compile(r"\b(\d{1,2})(?:[:.]\d\d)? ?[ap]m\b|\b(\d{1,2}):\d\d\b|\b(?:
 _MINUTES = re.compile(r"(?<![$£€])\b\d{1,2}[:.]([0-5][05])\b(?! per)|\b[012]\d([134][05])(?=-[012]\d{3}\b)")
 _WEEKDAY = re.compile(rf"\b({'|'.join(WEEKDAYS)})(?:|s|r|rs|[a-z]{{0,3}}days?)\b")
 _MONTH = re.compile(
-    r"\b(?!jule|jane|jun [a-z]+\W*$)(jan|feb|apr|jun|jul|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
+    r"\b(?!jule|jane|jun \w+$)(jan|feb|apr|ju[nl]|aug|sep|oct|nov|dec)(?:|t|e|y|il|ust|\w{0,4}ber|r?uary)\b"
 )
-_ORDINAL = re.compile(
-    r"(?<!reopening )(?<!reopens )(?<!back on )\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))"
-)
+_ORDINAL = re.compile(r"(?<!reopening )\bthe (\d\d?)(?:st|nd|rd|th)\b(?! ?(?:fl|level|grade|year|form))")
 _MEANWHILE = r"meanwhile|those (?:\w+ )?da(?:y|te)s|that (?:whole )?(?:period|stretch)"
 _DAY_RANGE = r"\bweekdays\b|\bmon\w* ?(?:-|to) ?(?:thu|fri|sat)"
 _A_TEMPERATURE = rf"\d ?°?[cf]\b|(?:\d|teen|ty) degrees|\b(?:above|below) \d\d\b(?!{OTHER_UNIT})"
@@ -106,20 +104,12 @@ def _invented(statements: Sequence[Statement], note: str) -> Iterator[str]:
         or re.search(r"th(?:at|is) room|out of office|(?:team|crew)\b.* (?:our|the) office", note)
     ):
         yield "everywhere"
-    if _values(statements, "within") and not re.search(r"±|\+|within|plus|toler|either|give or|margin", note):
-        yield "a tolerance"
 
 
 def _left_out(statements: Sequence[Statement], note: str) -> Iterator[str]:
     kinds = {each.kind for each in statements}
     if kinds <= {"cold", "warm"} and re.search(r"\b(?:has|have|is|there's) no (?:heat|cooling|a/?c\b)", note):
         yield "an outage"
-    if (
-        "day" in _values(statements, "every")
-        and re.search(r"\bexcept", note)
-        and not _values(statements, "not")
-    ):
-        yield "an exception"
     if not (facts := [each for each in statements if each.kind in _TIMED_KINDS]):
         return
     days = " ".join(_values(statements, *DAY_FIELDS))

@@ -230,10 +230,7 @@ _RULES: dict[str, tuple[Rule, ...]] = {
         (r"(?<=day-)(ma|me|je|ve|sa|di)\b", _french_day),
         (r"\b(y ?'?a) plus d(?:e |')(?!\d)", r"\1 nomore "),
         (r"\b(\d) ?h(?= (?:de plus|de moins|plus t))", "\\1 \0hours"),
-        (
-            r"(?<!pendant )\b(\d\d?) ?(?:heures?|h) et (?:demie?|(quart))\b",
-            lambda m: f"{m[1]}:{15 if m[2] else 30}",
-        ),
+        (r"(?<!pendant )\b(\d\d?) ?(?:heures?|h) et demie?\b", r"\1:30"),
         (r"\b(à|dès|vers|de) (\d\d?) heures(?! de plus)", r"\1 \2h"),
         (r"\b(\d\d?) ?(?:er|ère|re|e|ème|eme)\b", "\\1\0th"),
         (r"\b(ne |n')((?:\w+ ){1,2}?)plus\b(?! de \d| que| haut| bas| chaud| froid)", r"\2nomore"),
@@ -319,10 +316,7 @@ _IN_ENGLISH: tuple[Rule, ...] = (
         r"from \1 to ",
     ),
     (r"(?<![\w:.-])((?:from |between )?)(\d\d?)( ?- ?| until | to | and )(?=\d\d?:\d\d)", _whole_hour),
-    (
-        r"(?<=day),? (\d\d?)\.?(?=,? (?:from|to|until|morning|afternoon|all day)\b|,|\.?$)(?! (?:to|until) \d)",
-        r" \1th",
-    ),
+    (r"(?<=day),? (\d\d?)\.?(?=,? (?:from|(?:to|until) \D|morning|afternoon|all day)|,|\.?$)", r" \1th"),
     (rf"(?<!day )\b({_DAYS}) ({_DAYS})(?! \w+day)", r"\1 and \2"),
     (
         r"\b(\d?)([123])th\b",

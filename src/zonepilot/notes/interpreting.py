@@ -123,10 +123,9 @@ class _Interpreter:
         self._note, self._english = note, english
         self._site_context = site_context
         self._calendar = calendar
-        ends = {n: each.span.end or datetime.max for n, each in active.items()}
-        self._active = {n: each for n, each in active.items() if ends[n] > now}
-        if statement.kind == "change" and statement.has("until", "thru"):  # what overruns has just ended
-            self._active = {n: each for n, each in active.items() if ends[n] > now - _DAY / 2}
+        overruns = statement.kind == "change" and statement.has("until", "thru")  # it may just have ended
+        since = now - overruns * _DAY / 2
+        self._active = {n: each for n, each in active.items() if (each.span.end or datetime.max) > since}
 
     def changes(self) -> list[Change]:
         match self._statement.kind:
@@ -195,11 +194,8 @@ class _Interpreter:
 
     def _changed(self, fact: Fact) -> Fact:
         statement, new = self._statement, replace(fact, zones=self._zones("move") or fact.zones)
-        if (
-            fact.kind == "out"
-            and fact.span.start <= self._calendar.now
-            and not statement.has("until", "thru", "to")
-        ):
+        has_begun = fact.kind == "out" and fact.span.start <= self._calendar.now
+        if has_begun and not statement.has("until", "thru", "to"):
             ends = {"on": "until", "from": "to"}  # of a fault that has begun, only the end can move
             statement = replace(statement, fields=tuple((ends.get(k, k), v) for k, v in statement.fields))
         if statement.has(*TIME_FIELDS):

@@ -30,7 +30,13 @@ _CONTACT = (
 )
 _HOURS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _MONTH, _WEEKDAY = rf"\b(?:{'|'.join(MONTHS)})[a-z]*", rf"\b(?:{'|'.join(WEEKDAYS)})[a-z]*"
+_DAILY_BUT = r"(?:every day|daily),? exc\w* (?:on )?"
 _JOINT = r"(?: ?[-,&+] ?| (?:to|until|till|through|and) )"
+
+
+def _other_days(match: re.Match[str]) -> str:
+    day = WEEKDAYS.index(match[1][:3].lower())
+    return f"every {WEEKDAYS[day - 6].title()}-{WEEKDAYS[day - 1].title()}"
 
 
 def _spoken_time(match: re.Match[str]) -> str:
@@ -47,15 +53,16 @@ _USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"(?<=[ap]m)( ?(?:-|to) ?\d\d?(?::\d\d)?[ap])\b(?!\.m)": r"\1m",
     r"\b([01]?\d|2[0-3])h([0-5]\d)\b": r"\1:\2",
     rf"\b(half|half past|quarter past|quarter to) ({'|'.join(_HOURS)}|(?<!half )\d\d?)\b": _spoken_time,
-    r"\b(?:w/c|wc|(?:the |for the )?week (?:commencing|beginning|of)) (\w+ \w+|\d\d?/\d\d?)(?![^,.;])": r"from \1 for 1 week",
-    r"(\bfrom \w[^.]{0,25} (?:to|through) \w[^.]{0,70}?),? (?:and )?(?:we |it )?(?:will )?re-?open[^.,;]*": r"\1",
+    r"\b(?:w/c|(?:for )?(?:the )?week (?:commencing|of)) (\w+ \w+|\d+/\d+)(?![^,.;])": r"from \1 for 1 week",
+    rf"(\bfrom [^.]{{1,25}} (?:to|through) (?:\d|{_WEEKDAY}|{_MONTH} \d)[^.]{{0,70}}?)"
+    r",? (?:and )?(?:we |it )?(?:will )?re-?open[^.,;]*": r"\1",  # it only says the end again
     r"\b(?:up )?(?:to|until|till) and including\b": "through",
     r"\b(?:(?:also|even) (?:not )?|not even |including )(?:at |in the |during the |over)night\b"
     r"|\bnights and weekends (?:included|too)": "at all times",
     r"\b(failed|broke|died|tripped|split|burst|blew|quit|seized|packed up|went down)"
     r" (?:overnight|last night|at \d[\d:.]* ?[ap]m)": r"\1",
-    r"(?:(?<=\bon )|(?<=day )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) )|(?<![\d.])(?=\d\d?\.(?:0[1-46-9]|1[12])\.)"
-    r"|(?=\S+ ?[-+&] ?\d\d?\.\d\d?\.))"
+    r"(?:(?<=\bon )|(?<=day )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) )"
+    r"|(?<![\d.])(?=\d\d?\.(?:0[1-46-9]|1[12])\.)|(?=\S+ ?[-+&] ?\d\d?\.\d\d?\.))"
     r"(3[01]|[0-2]?\d)\.(1[0-2]|0?[1-9])\.(?!\d)": lambda m: f"{int(m[1])} {month_name[int(m[2])]}",
     rf"({_MONTH} ?(?:[-+&]|to|and|until) ?)(\d\d?)\.(1[0-2]|0?[1-9])\.(20\d\d)?": (
         lambda m: f"{m[1]}{int(m[2])} {month_name[int(m[3])]} {m[4] or ''}"
@@ -70,11 +77,8 @@ _USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"(?<=\w) (?:comma|full stop)\b": ",",
     r"\b(\d\d?)([.-])(\d\d?)\2(20\d\d)\b": r"\1/\3/\4",
     r"(?<![\d.£$€])(\d\d?)\.([0-5][05]) ?- ?(\d\d?)\.([0-5][05])\b(?! ?(?:°|deg))": r"\1:\2-\3:\4",
-    r"(?:every day|daily),? exc\w* (?:on )?(?:sat\w* ?(?:and|[&/+,-]|) ?sun\w*|(?:the |at )?weekends?)": "weekdays",
-    r"(?:every day|daily),? exc\w* (?:on )?sun(?:days?)?\b(?! ?(?:and|&|/))": "every Mon-Sat",
-    r"(?:every day|daily),? exc\w* (?:on )?mon(?:days?)?\b(?! ?(?:and|&|/))": "every Tue-Sun",
-    r"(?:every day|daily),? exc\w* (?:on )?sat(?:urdays?)?\b(?! ?(?:and|&|/|,))": "every Sun-Fri",
-    r"(?:every day|daily),? exc\w* (?:on )?fri(?:days?)?\b(?! ?(?:and|&|/|,))": "every Sat-Thu",
+    rf"{_DAILY_BUT}(?:sat\w* ?(?:and|[&/+,-]|) ?sun\w*|(?:the |at )?weekends?)": "weekdays",
+    rf"{_DAILY_BUT}({_WEEKDAY})\b(?! ?(?:and|[&/+-]|,? ?{_WEEKDAY}))": _other_days,
     r"((?:until|till) \w+) lunchtime": r"\1 noon",
     r"\b(?:two|2)[ -]thirds\b": "67%",
     r"\b(?:three|3)[ -]quarters\b(?! of an)": "75%",
@@ -95,7 +99,8 @@ _ID = r"\S*\d{3}\S*"
 _CLERICAL = {
     r"(?![^:]*(?:room|rm|zone|area|loc|asset|unit|space|equip|office|suite|flat|apt|ward|floor|people))[^:]*"
     r"\b(?:wo|sr|id|no|ref|number|ticket|job|call|order|request|task|card|permit|log|code)\W*": _ID,
-    r"priority|urgency|severity|sla|ans|nte|time (?:on \w+|spent|taken)|labou?r|cost.*|phone|contact|assigned.*|owner|technician|tech|vendor|contractor"
+    r"priority|urgency|severity|sla|ans|nte|time (?:on \w+|spent|taken)|labou?r|cost.*|phone|contact"
+    r"|assigned.*|owner|technician|tech|vendor|contractor"
     r"|request[eo]r|reporter|caller|(?:raised|reported|requested|submitted|logged|attended|approved) by": (
         r"\S+(?: \S+){0,2}"
     ),

@@ -17,7 +17,6 @@ WHOLE = (
     r"|exc|but|rest|apart|other|besides|only|\bbar\b|\bsave\b"
 )
 _TIMED_KINDS = ("band", "allow", "use", "closed", "out", "shed")
-_ENDS = ("thru", "until", "for", "to")
 _LATE_MIN = 20 * 60  # few events start later
 _STAMP = re.compile(
     r"(?:[a-z]{3,9},? )?(\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|\d\d? [a-z]{3,9}(?: \d{4})?"
@@ -25,39 +24,103 @@ _STAMP = re.compile(
     r"(?:,? (?:at )?|T)(\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d)(?::00)?",
     re.IGNORECASE,
 )
-_WEEKDAY, _HOURS = "|".join(WEEKDAYS), r"\d ?(?:[ap]m)? ?(?:-|to|until) ?\d"
-_LAST = r"\b(?:through|thru|last|end(?:s|ing)?|inclusive|except|not)\b|[a-z]{3} \d+ (?:to|until) [a-z]|[a-z] (?:to|until) \d+ [a-z]{3}"
-_NO_PLACE = r"(?:the |same |that |this )?(?:all|t?here|it|room|place|unit|out(?: \w+ing)?)"
-_MOVED = r"\b(?:(?:mov|push|p\w+pon|chang|shift|switch|reschedul|bump)\w*|put back|brought forward)\b[^,.;]{0,30}\b(?:to|on|at) "
 _START_FIELD = re.compile(r"\b(?:start|from|begin)", re.IGNORECASE)
 _END_FIELD = re.compile(
     r"\b(?:end|to|until|finish|restor\w+|back on|return.*"
     r"|(?:est|expected)\w*\W+(?:\w+ )?(?:complet|repair|fix)\w*)$",
     re.IGNORECASE,
 )
+_WEEKDAY, _TIMED, _END = "|".join(WEEKDAYS), "|".join(_TIMED_KINDS), r"(?![^;\n])"
+_HOURS = r"\d ?(?:[ap]m)? ?(?:-|to|until) ?\d"
+_MOVED = r"\b(?:mov|push|p\w+pon|chang|shift|switch|reschedul|bump|put back|brought)[^,.;]{0,35}\b(?:to|at) "
+# What a statement says, what its part of the note must have, and what was meant. Both share their groups.
+_SLIPS = (
+    (r"^(?!.*; (?:at|max) )(.*; )min(?= .*within)", "", r"\1at"),
+    ("(?<=to )12am", r"(?!.*midnight).*(?:\bnoon|midday)", "12pm"),
+    (r"lost (\d+%)", r".*\b(?:at|to|so|only) (?:about |maybe )?\1(?! down| short| less)", r"left \1"),
+    (  # "from Monday", with no end, is not for Monday alone
+        rf"^((?:{_TIMED})(?!.*; (?:thru|until|for|to|from|part|since|on .*; on) ).*); on(?= ([^\s;]+))",
+        r".*\b(?:(?:from|starting|as of|effective) (?:\d+\w* )?\2|\2\w* onwards?)",
+        r"\1; since",
+    ),
+    (  # "until 9am on Monday" begins now
+        r"^((?:band|allow|out)(?=.*; to )(?!.*; (?:from|part|until|thru|every|on .*; on) ).*); on"
+        r"(?= (?:next )?(?!today|next)([^\s;]+))",
+        r".*\b(?:until|till?|ending) (?:[\w:.]+ ){0,3}\2",
+        r"\1; until",
+    ),
+    (  # it lends another fact's hours to a closure
+        r"^(closed.*?)(?:; (?:from|to) [^;\n]+)+",
+        rf"(?!.*(?:\d ?[ap]m|\d:\d|noon|{_HOURS})).*\b(?:all|whole) day\b",
+        r"\1",
+    ),
+    (  # "the 16th and 18th" leaves out the 17th
+        r"^((?!.*every).*; on (?:\w+ )?(\d+)(?:\D\D)?;.*)thru(?= (?:\w+ )?(\d+)(?![\d/]))",
+        r"(?!.*between).*\b\2(?:\D\D)?(?: [a-z]+)?(?:,| and| ?[&+]) ?(?:[a-z]+ )?\3(?!\d)",
+        r"\1on",
+    ),
+    (  # "Mon-Fri 9-5" repeats
+        r"^((?:use|band|allow)(?=.*; from .*; to ).*?); (?:on|every) (mon|sun)(.*)"
+        r"; (?:thru|until) (thu|fri|sat)",
+        rf"(?!.*\b(?:this |next |except|from \2\w* \w+ thu))(?=.*{_HOURS})"
+        r".*\b\2[a-z]* ?(?:-|to|thr\w+|until) ?\4",
+        r"\1; every \2-\4\3",
+    ),
+    (
+        rf"^(?!.*; (?:to|part|thru) )(.*); until ((?:\w+ )?(\w+)){_END}",
+        r".*(?:end of \2|\b\3\w*(?: [a-z]+)?\W+inc(?:l|\b))",
+        r"\1; thru \2",
+    ),
+    ("^(out.*); until next week", ".*(?:some ?time|some point|can'?t)", r"\1"),
+    (
+        r"^out(?!.*; (?:to|part|on) ).*until (\w+)(?=\n)",
+        r".*\1\w* (?:afternoon|arvo)",
+        r"\g<0>; part afternoon",
+    ),
+    (  # a follow-up's "there" is no place
+        rf"^((?:change|cancel).*); in (?:the |same |that )?(?:all|t?here|it|room|unit|out(?: \w+ing)?){_END}",
+        r"(?!.*(?:\ball\b|whole|entire|every))",
+        r"\1",
+    ),
+    (  # the day that it is "moved to" is its new day
+        rf"^(change(?!.*; to ).*?); (?:until|was) ([^;\n]+)(?:; on \2)?{_END}(?!.*; on )",
+        rf"(?!.*(?:back on|reopen)).*{_MOVED}(?:the |this )?\2",
+        r"\1; on \2",
+    ),
+    (
+        r"^change((?:; (?:of|in|was) [^;\n]+)*).*",
+        r".*postponed\D*(?:to follow|tb[acd]|notice)\D*$",
+        r"cancel\1",
+    ),
+)
+# Answers that would not parse: a lost semicolon, an hour with no minutes, and a day or a time for a length.
+_MISSPELT = {
+    r",(?= (?:really|max|from|to) \d)": ";",
+    r"\b(from|to|longer) (1[3-9]|2[0-3])(?=;| \||$)": r"\1 \2:00",
+    rf"; (?:later|sooner) (?={_WEEKDAY}|tomorrow)": "; on ",
+    r"; longer (?=\d+(?::\d|[ap]m))": "; to ",
+}
+
+
+def well_formed(answer: str) -> str:
+    for slip, meant in _MISSPELT.items():
+        answer = re.sub(slip, meant, answer)
+    return answer
 
 
 def repaired(statements: Sequence[Statement], note: str, names: tuple[str, ...]) -> list[Statement]:
     mended = []
     for statement in _with_year_and_zone(statements, note, names):
         own = own_part(statement, statements, note).casefold()
-        statement = _of_the_right_kind(statement)
-        for mend in _MENDS:
-            statement = mend(statement, own)
-        mended.append(statement)
+        if statement.get("what") == "both":
+            statement = _with(statement, what=side_of(own) or "both")
+        text = f"{_with_halves_of_the_day(_of_the_right_kind(statement), own)}\n{' '.join(own.split())}"
+        for said, written, meant in _SLIPS:
+            text = re.sub(rf"{said}(?=.*\n{written})", meant, text, count=1)
+        mended.append(parse_statement(text.partition("\n")[0]))
     if len(mended := [each for each in mended if not _is_headline(each, mended)]) == 1:
         return [_with_the_rows_times(_as_a_series(mended[0], note.casefold()), note)]
     return mended
-
-
-def well_formed(answer: str) -> str:
-    """It puts a day or a time where a length belongs, and leaves the minutes off a 24-hour time."""
-    answer = re.sub(
-        r"/(?=;|$)|,(?= (?:really|max|from|to) \d)|(?<=both)(?= left)", lambda m: ";" * (m[0] != "/"), answer
-    )
-    answer = re.sub(r"\b(from|to|longer) (1[3-9]|2[0-3])(?=;| \||$)", r"\1 \2:00", answer)
-    answer = re.sub(rf"; (?:later|sooner) (?={_WEEKDAY}|tomorrow)", "; on ", answer)
-    return re.sub(r"; longer (?=\d+(?::\d|[ap]m))", "; to ", answer)
 
 
 def rewordings(statement: Statement) -> Iterator[Statement]:
@@ -121,8 +184,6 @@ def _day(words: str) -> str | None:
 
 
 def _of_the_right_kind(statement: Statement) -> Statement:
-    if statement.has("within") and statement.has("min") != statement.has("max") and not statement.has("at"):
-        return _with(statement, at=statement.get("min") or statement.get("max"), min=None, max=None)
     if statement.kind in ("use", "cold", "warm") and statement.has("min", "max", "at"):
         return statement if statement.has("people") else replace(statement, kind="band")
     return _with(statement, part=None) if statement.kind == "sensor" else statement
@@ -137,9 +198,7 @@ def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
         hour, _, minute = clock[:-2].partition(":")
         figures = f"0?{hour}[:.]?{minute}" if minute else f"0?{hour}(?:[:.]?00)?"
         halves = set(re.findall(rf"(?<![\d:./]){figures}(?![\d/]|[:.]\d) ?([ap](?=\.?m\b|[-,.]|$))?", note))
-        if clock == "12am" and re.search(r"\bnoon|midday", note) and "midnight" not in note:
-            statement = _with(statement, **{name: "12pm"})
-        elif int(hour) > 12:
+        if int(hour) > 12:
             statement = _with(statement, **{name: f"{hour}:{minute or '00'}"})
         elif halves in ({"a"}, {"p"}):
             statement = _with(statement, **{name: f"{clock[:-2]}{halves.pop()}m"})
@@ -158,132 +217,23 @@ def _with_halves_of_the_day(statement: Statement, note: str) -> Statement:
     return statement
 
 
-def _with_open_end(statement: Statement, note: str) -> Statement:
-    """`From Monday`, with no end, is not for Monday alone."""
-    days = statement.all("on")
-    if statement.kind not in _TIMED_KINDS or len(days) != 1 or statement.has(*_ENDS, "from", "part", "since"):
-        return statement
-    word = re.escape(days[0].split()[0])
-    is_open = re.search(rf"\b(?:from|starting|as of|effective) (?:\d+\w* )?{word}|\b{word}\w* onwards?", note)
-    return _with(statement, on=None, since=days[0]) if is_open else statement
-
-
-def _with_last_day(statement: Statement, note: str) -> Statement:
-    """`Until 9am on Monday` begins now."""
-    days = statement.all("on")
-    if statement.kind not in ("band", "allow", "out") or len(days) != 1 or days == ["today"]:
-        return statement
-    if not statement.has("to") or statement.has("from", "part", "until", "thru", "every"):
-        return statement
-    word = re.escape(days[0].removeprefix("next ").split()[0])
-    is_last = re.search(rf"\b(?:until|till?|ending) (?:[\w:.]+ ){{0,3}}{word}", note)
-    return _with(statement, on=None, until=days[0]) if is_last else statement
-
-
-def _as_a_list(statement: Statement, note: str) -> Statement:
-    """`The 16th and 18th` leaves out the 17th."""
-    ends = re.findall(
-        r"(?:^| )(\d\d?)(?:\D\D)?$", f"{statement.get('on')}\n{statement.get('thru')}", re.MULTILINE
-    )
-    listed = r"\b{}(?:\D\D)?(?: [a-z]+)?(?:,| and| &| \+) (?:[a-z]+ )?{}(?!\d)"
-    if len(ends) != 2 or "between" in note or not re.search(listed.format(*ends), note):
-        return statement
-    return replace(statement, fields=tuple(("on" if k == "thru" else k, v) for k, v in statement.fields))
-
-
-def _for_the_whole_day(statement: Statement, note: str) -> Statement:
-    """It lends one fact's hours to another."""
-    is_whole = re.search(r"\b(?:all|whole) day\b", note) and not re.search(
-        r"\d ?[ap]m|\d:\d|\d ?(?:-|to) ?\d|noon", note
-    )
-    return (
-        _with(statement, to=None, **{"from": None}) if is_whole and statement.kind == "closed" else statement
-    )
-
-
-def _with_the_end_as_written(statement: Statement, note: str) -> Statement:
-    """`Friday afternoon` is not when Friday begins, and `some time next week` is no end at all."""
-    if not (day := statement.get("until")) or statement.has("to", "part", "thru"):
-        return statement
-    if re.search(rf"end of {day}|\b{day.split()[-1]}\w*(?: [a-z]+)?\W+(?:incl|inc\b)", note):
-        return _with(statement, until=None, thru=day)
-    if statement.kind != "out" or statement.has("on"):
-        return statement
-    if day == "next week" and re.search(r"some ?time|some point|can'?t|cannot", note):
-        return _with(statement, until=None)
-    part = re.search(rf"\b{re.escape(day)}\w* (afternoon|arvo|pm|evening)\b", note)
-    return _with(statement, part="evening" if part[1] == "evening" else "afternoon") if part else statement
-
-
-def _with_its_figures(statement: Statement, note: str) -> Statement:
-    """It takes a cooler's outage for both sides', and garbles the second of a sensor's two readings."""
-    if statement.get("what") == "both":
-        statement = _with(statement, what=side_of(note) or "both")
-    if (lost := statement.get("lost")) and re.search(rf"\b(?:at|to|so|only) (?:about |maybe )?{lost}", note):
-        return _with(statement, lost=None, left=lost)
-    if not (statement.has("shows") and statement.has("really")):
-        return statement
-    shows, really = (str(statement.get(name)) for name in ("shows", "really"))
-    written = {float(each) for each in re.findall(r"(?<![\w.-])\d\d(?:\.\d)?(?![\d:/])", note)}
-    near = [each for each in written if 0 < abs(each - float(shows.rstrip("CF"))) <= 10]
-    if len(near) != 1 or float(really.rstrip("CF")) in written:
-        return statement
-    return _with(statement, really=f"{near[0]:g}{really.lstrip('-.0123456789')}")
-
-
-def _as_a_follow_up(statement: Statement, note: str) -> Statement:
-    """The day that it is `moved to` is its new day, and `there` is no place."""
-    if statement.kind not in ("change", "cancel"):
-        return statement
-    if re.search(r"(?:postponed|on hold)\b\D*(?:to follow|tb[acd]|further notice|indefinitely)\D*$", note):
-        return Statement("cancel", tuple(each for each in statement.fields if each[0] in ("of", "in", "was")))
-    place = (statement.get("in") or "").casefold()
-    if re.fullmatch(_NO_PLACE, place) and not (place == "all" and re.search(r"\ball\b|whole|every", note)):
-        statement = _with(statement, **{"in": None})
-    for name in ("until", "was") if statement.kind == "change" and not statement.has("to") else ():
-        day = statement.get(name)
-        if day and statement.get("on") in (None, day) and re.search(rf"{_MOVED}(?:the |this )?{day}", note):
-            statement = _with(statement, **{name: None, "on": day})
-    return statement
-
-
 def _as_a_series(statement: Statement, note: str) -> Statement:
-    """`Mon-Fri 9-5` repeats, from a first date to a last if there are any. The model keeps only some of that."""
-    if statement.kind not in ("use", "band", "allow") or not (statement.has("from") and statement.has("to")):
+    """`Training Tue + Thu 6-8` repeats. Of a series' weekdays, first date and last date, it keeps two."""
+    if statement.kind not in ("use", "band") or not (statement.has("from") and statement.has("to")):
         return statement
-    dates = [day for _, day in take_dates(NoteText(note)) if day[-1].isdigit()]
-    days = re.search(rf"\b({_WEEKDAY})[a-z]*(?: ?- ?| to | through | thru | until )({_WEEKDAY})[a-z]*", note)
-    if _is_a_timetable(statement.all("on"), note) and not dates:
-        fields = (("every" if name == "on" else name, value) for name, value in statement.fields)
-        return replace(statement, fields=tuple(fields))
-    if days and not statement.all("every")[1:] and not re.search(r"\b(?:this|next) |except", note):
-        ends, every = (
-            [statement.get("on"), statement.get("thru") or statement.get("until")],
-            "-".join(days.groups()),
-        )
-        if not dates and ends[0] in (None, days[1]) and ends[1] == days[2] and re.search(_HOURS, note):
-            return _with(statement, on=None, thru=None, until=None, every=every)
-        if dates == ends and not statement.has("every"):
-            statement = _with(statement, until=None, thru=ends[1], every=every)
-    if not statement.has("every") or not re.search(r"\b(?:from|start|begin|first|effective)", note):
+    dates, days = [day for _, day in take_dates(NoteText(note)) if day[-1].isdigit()], statement.all("on")
+    is_spread = days[1:] and set(days) <= set(WEEKDAYS) and " ".join(days) not in " ".join(WEEKDAYS)
+    is_regular = days[2:] or re.search("train|class|club|course|practi|rehears|choir|usual|[a-z]/[a-z]", note)
+    if (
+        is_spread
+        and is_regular
+        and not (dates or re.search(r"\b(?:this|next|only|extra)\b|\d(?:/\d|th)", note))
+    ):
+        return parse_statement(str(statement).replace("; on ", "; every "))
+    weekly = re.search(rf"\b({_WEEKDAY})[a-z]*(?: ?- ?| to | through | until )({_WEEKDAY})[a-z]*", note)
+    if len(dates) != 2 or dates[1] != statement.get("thru") or statement.all("every")[1:] or not weekly:
         return statement
-    if len(dates) == 2 and statement.get("thru") in (None, dates[1]) and re.search(_LAST, note):
-        return (
-            statement if statement.has("until") else _with(statement, since=None, on=dates[0], thru=dates[1])
-        )
-    if len(dates) == 1 and not statement.has("on", "since", *_ENDS[:3]) and not re.search(_LAST, note):
-        return _with(statement, since=dates[0])
-    return statement
-
-
-def _is_a_timetable(days: list[str], note: str) -> bool:
-    """As `Training Tue + Thu` is."""
-    is_regular = re.search(
-        r"train|class|club|course|practice|rehears|choir|yoga|days are|timetable|usual|[a-z]/[a-z]", note
-    )
-    is_once = re.search(r"\b(?:this|next|only|extra)\b|\d/\d|\d(?:st|nd|rd|th)", note)
-    is_spread = set(days) <= set(WEEKDAYS) and len(days) > 1 and " ".join(days) not in " ".join(WEEKDAYS)
-    return bool(is_spread and (is_regular or days[2:]) and not is_once)
+    return _with(statement, since=None, on=dates[0], every="-".join(weekly.groups()))
 
 
 def _is_headline(statement: Statement, statements: Sequence[Statement]) -> bool:
@@ -313,15 +263,3 @@ def _with_the_rows_times(statement: Statement, note: str) -> Statement:
         elif day and _END_FIELD.search(name):
             statement = _with(statement, thru=None, until=day, to=clock, **{"for": None})
     return statement
-
-
-_MENDS = (
-    _with_halves_of_the_day,
-    _with_open_end,
-    _with_last_day,
-    _as_a_list,
-    _for_the_whole_day,
-    _with_the_end_as_written,
-    _with_its_figures,
-    _as_a_follow_up,
-)

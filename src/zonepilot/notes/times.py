@@ -49,7 +49,8 @@ IRREGULAR = (
     r"|sat|sun|day)\w*"
     rf"|\b(?:first|second|third|fourth|last|\d(?:st|nd|rd|th)) (?:{_DAY}) (?:of|in|each|every)\b"
     rf"|\b(?:except|apart from|other than|but not) (?:on |for |from )?(?:{_NEAR}|{_DATES}|{_SURE_CLOCK})"
-    r"|\b(?:[kc]w ?\d\d?|in week \d\d|fortnightly|bi-?weekly|(?:every|each) (?:month|year))\b|(?-i:\b(?:[MTWF]-S|S-[SMTWF]|M-T)\b)"
+    r"|\b(?:[kc]w ?\d\d?|in week \d\d)\b"
+    r"|\b(?:fortnightly|bi-?weekly|(?:every|each) (?:month|year))\b|(?-i:\b(?:[MTWF]-S|S-[SMTWF]|M-T)\b)"
 )
 _UNREAD = (
     rf"{_SURE_CLOCK}|\d/\d|\d(?:st|nd|rd|th)\b|\b(?!may\b){_MONTH}"

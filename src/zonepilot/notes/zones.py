@@ -68,17 +68,11 @@ class Places:
     def named_in(self, note: str) -> list[tuple[str, ...]]:
         """The zones of each name or alias that stands in the note."""
         words = f" {' '.join(_words(note))} "
+        plain = _PLAIN - {"main"}  # "waiting" alone is not the Waiting Room, nor "hall" the Main Hall
         cores = (
-            (
-                " ".join(
-                    name
-                    if name[1:] in (["room"], ["hall"])
-                    else [each for each in name if each not in _PLAIN]
-                ),
-                zones,
-            )
+            (" ".join(name if name[1:] == ["room"] else [each for each in name if each not in plain]), zones)
             for name, zones in self._names
-        )  # "waiting" alone is not the Waiting Room
+        )
         return [zones for core, zones in cores if len(core) > 2 and f" {core} " in words]
 
     def zones_of(self, place: str) -> tuple[str, ...]:
