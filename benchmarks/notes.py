@@ -21,7 +21,7 @@ import zonepilot
 from zonepilot.llm.backends import open_model
 from zonepilot.notes.answers import understood
 from zonepilot.notes.interpreting import Reading, interpret
-from zonepilot.notes.languages import OTHER
+from zonepilot.notes.languages import OTHER, READ
 from zonepilot.notes.patterns import read_by_patterns
 from zonepilot.notes.reader import Reader
 from zonepilot.notes.statements import candidates_in, parse_statement
@@ -89,20 +89,44 @@ def share(count, total):
     return f"{count / total:.1%} ({low:.1%} to {high:.1%})"
 
 
+def total(counts):
+    return sum(counts[each] for each in MARKS)
+
+
+def table(headings, rows):
+    print("", *headings, "", sep="|")
+    print("|---" * len(headings) + "|")
+    for row in rows:
+        print("", *row, "", sep="|")
+
+
 def main(name, specs):
+    """Writers, unknown languages and tags are given for the first reader alone."""
     by_file = [(path.stem, each) for path in sorted(SETS[name].glob("*.jsonl")) for each in read_cases(path)]
     files, cases = zip(*by_file, strict=True)
-    print("", "Reader", "Notes", "Count", *map(str.title, MARKS), *COUNTED, "", sep="|")
-    print("|---|---" + "|---:" * (1 + len(MARKS) + len(COUNTED)) + "|")
-    for spec in specs:
-        for reader, own in readings(cases, spec).items():
-            groups = tally(files, cases, own, name == "tuning" and reader == spec)
-            for group, counts in sorted(groups.items(), key=lambda each: (each[0][:4] == "tag ", each[0])):
-                total = sum(counts[each] for each in MARKS)
-                shares = [share(counts[each], total) for each in MARKS]
-                print(
-                    "", f"`{reader}`", group, total, *shares, *(counts[each] for each in COUNTED), "", sep="|"
-                )
+    tallies = {
+        reader: tally(files, cases, own, name == "tuning" and reader == spec)
+        for spec in specs
+        for reader, own in readings(cases, spec).items()
+    }
+    rows = [
+        (f"`{reader}`", group, total(counts))
+        + tuple(share(counts[each], total(counts)) for each in ("right", "wrong"))
+        + tuple(counts[each] for each in COUNTED)
+        for reader, groups in tallies.items()
+        for group, counts in sorted(groups.items())
+        if not group.startswith("tag ") and (reader == specs[0] or group in READ)
+    ]
+    table(("Reader", "Notes", "Count", "Right", "Wrong", *COUNTED), rows)
+    print()
+    groups = tallies[specs[0]]
+    tags = sorted({tag for each in cases for tag in each.tags})
+    rows = [(tag, *(in_short(groups[f"tag {tag}, {each}"]) for each in ("English", "other"))) for tag in tags]
+    table(("Tag", "English", "The other four"), rows)
+
+
+def in_short(counts):
+    return f"{counts['right']} of {total(counts)} right, {counts['wrong']} wrong"
 
 
 if __name__ == "__main__":

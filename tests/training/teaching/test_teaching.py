@@ -163,6 +163,12 @@ def test_a_varied_note_still_holds_its_places():
         assert all(place in lesson.note for place in places), lesson
 
 
+def test_a_lesson_from_a_word_processor_is_the_same_lesson():
+    Path("own.txt").write_text("Cafe\u0301\xa0bar is cold\xa0=> cold; in Café bar\r\n", encoding="utf-8-sig")
+    (lesson,) = read_lessons(Path("own.txt"))
+    assert (lesson.note, lesson.answer) == ("Café bar is cold", "cold; in Café bar")
+
+
 def test_no_scored_note_is_trained_on():
     taught = {each.note for each in LESSONS}
     for folder in (Path(__file__).parents[3] / "benchmarks/notes", TUNING_FOLDER):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -56,8 +57,8 @@ def shipped_lesson_files() -> list[Path]:
 
 def read_lessons(path: Path) -> list[Lesson]:
     """A line is `NOTE => STATEMENT | STATEMENT`. One that starts with `# ` is a comment."""
-    lessons = []
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    lessons, text = [], normalize("NFC", read_text(path)).replace("\xa0", " ")  # as a label has its place
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith("# "):
             continue
         *note, answer = _ARROW.split(line)
