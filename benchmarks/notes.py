@@ -110,9 +110,11 @@ def main(name, specs):
         for reader, own in readings(cases, spec).items()
     }
     rows = [
-        (f"`{reader}`", group, total(counts))
-        + tuple(share(counts[each], total(counts)) for each in ("right", "wrong"))
-        + tuple(counts[each] for each in COUNTED)
+        (
+            *(f"`{reader}`", group, total(counts)),
+            *(share(counts[each], total(counts)) for each in ("right", "wrong")),
+            *(counts[each] for each in COUNTED),
+        )
         for reader, groups in tallies.items()
         for group, counts in sorted(groups.items())
         if not group.startswith("tag ") and (reader == specs[0] or group in READ)

@@ -38,6 +38,11 @@ _CONTRARY = (
     ),
     ("^out", rf"{_APPLIANCE}|(?!.*heating).*water heater", "the equipment may be no zone's"),
     (r"from (\d+)\w*; to (\d+)", r".*\b\1 ?- ?(?!\2)\d+ (?:and|&) \d+ ?- ?\2\b", "a break is left out"),
+    (
+        r"^use.*from ([\d:]+)\w*; until .*; to ([\d:]+)",
+        r".*\b\1 ?(?:-|to|until) ?\2\b",
+        "an end is not written",
+    ),
     ("^sensor", ".*feels like", "a feeling is taken for a measurement"),
     (
         r"really ([\d.]+)(?![\d.])",

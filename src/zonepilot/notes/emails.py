@@ -95,7 +95,7 @@ _NOTICE = _any_of(
     r"|fermé|cerrad|[点點度关關停休冷热熱]"
 )
 _PARTICULARS = _any_of(r"\d ?(?:[ap]m\b|°|deg|uhr|h\b)|\d[:.]\d\d|[:?]$|\b(?:rooms?|halls?|floors?)\b")
-_CHINESE_NAME = re.compile(r"[^\W\d]{1,10}(?:[部处處组組科]|中心|公司|专员)(?: [^\W\d]{2,3})?")
+_CHINESE_NAME = re.compile(r"(?:[^\W\d]{1,10}(?:[部处處组組科]|中心|公司|专员)|[办辦]公室)(?: [^\W\d]{2,3})?")
 
 
 class Email(NamedTuple):

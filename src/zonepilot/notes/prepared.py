@@ -56,6 +56,7 @@ _USUAL_FORMS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b(?:w/c|(?:for )?(?:the )?week (?:commencing|of)) (\w+ \w+|\d+/\d+)(?![^,.;])": r"from \1 for 1 week",
     rf"(\bfrom [^.]{{1,25}} (?:to|through) (?:\d|{_WEEKDAY}|{_MONTH} \d)[^.]{{0,70}}?)"
     r",? (?:and )?(?:we |it )?(?:will )?re-?open[^.,;]*": r"\1",  # it only says the end again
+    r"\b(?:not|never) (?:go|be) above (\d\S*) n?or (?:\w+ )?below (\d+°?[CF]?)": r"be between \2 and \1",
     r"\b(?:up )?(?:to|until|till) and including\b": "through",
     r"\b(?:(?:also|even) (?:not )?|not even |including )(?:at |in the |during the |over)night\b"
     r"|\bnights and weekends (?:included|too)": "at all times",
