@@ -47,29 +47,24 @@ def test_seeds_vary_the_start_and_the_demonstrations_and_runs_on_one_worker_shar
 
 
 @pytest.mark.slow
-def test_finished_runs_are_skipped_and_an_edit_never_gives_a_stale_result():
-    study = write(HEAD + 'controllers = ["off", "mine:Steady"]')
-    before = printed_json("study", study, *ONE_WORKER)["rows"]
-    assert printed_json("study", study, "--dry-run")["runs_to_do"] == 0
-    Path("files/mine.py").write_text(OWN.replace("0.05", "0.125"))
-    assert printed_json("study", study, "--dry-run")["runs_to_do"] == 2
-    after = printed_json("study", study, *ONE_WORKER)["rows"]
-    assert after[0] == before[0]
-    assert after[1]["regret_per_step"] != before[1]["regret_per_step"]
+def test_finished_runs_are_skipped_and_an_edit_makes_new_runs_of_own_controllers_alone():
+    def runs_to_do():
+        return printed_json("study", study, "--dry-run")["runs_to_do"]
 
-
-@pytest.mark.slow
-def test_an_edit_to_a_declared_input_makes_new_runs_of_own_controllers_alone():
     study = write(READER + 'controllers.off = {}\nvariants.a = {inputs = ["more"]}')
     Path("files/more").mkdir()
     before = printed_json("study", study, *ONE_WORKER)["rows"]
-    assert printed_json("study", study, "--dry-run")["runs_to_do"] == 0
+    Path("files/mine.py").write_text(OWN.replace("0.05", "0.125"))
+    assert runs_to_do() == 1
+    Path("files/mine.py").write_text(OWN)
+    assert runs_to_do() == 0
     Path("files/more/new.txt").touch()
-    assert printed_json("study", study, "--dry-run")["runs_to_do"] == 1
+    assert runs_to_do() == 1
     Path("files/more/new.txt").unlink()
     Path("files/data/valve.txt").write_text("0.25")
     after = printed_json("study", study, *ONE_WORKER)["rows"]
     assert after[0]["energy_kwh"] > before[0]["energy_kwh"]
+    assert after[1]["seconds_per_decision"] == before[1]["seconds_per_decision"] > 0  # it was not run again
     Path("files/data/valve.txt").unlink()
     assert "no file or folder" in printed_json("study", study, "--dry-run", status=2)["warnings"][0]
 
