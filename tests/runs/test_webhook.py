@@ -5,6 +5,7 @@ import logging
 import httpx2
 import pytest
 from chat_server import ChatServer, Response
+from command import PATIENCE_S
 
 from zonepilot.runs.webhook import Webhook
 
@@ -77,5 +78,5 @@ def test_a_programs_own_requests_are_still_logged(posted, caplog):
     posted(SLACK)
     caplog.set_level(logging.INFO)
     with ChatServer([Response({})]) as server:
-        httpx2.post(server.url, json={})
+        httpx2.post(server.url, json={}, timeout=PATIENCE_S)
     assert server.url in caplog.text

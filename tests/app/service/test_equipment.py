@@ -60,8 +60,7 @@ def test_a_signal_releases_while_a_model_is_deciding(serve, site):
 
 def test_a_point_left_held_is_status_1_and_a_silent_device_is_waited_for(serve, site):
     device = site(**SLOW)
-    file = device.file(controller="schedule", bacnet={"timeout_s": 2, "poll_s": 1})
-    service = serve(file, "--write", speed=None)
+    service = serve(device.file(controller="schedule", bacnet={"poll_s": 1}), "--write", speed=None)
     eventually(lambda: len(device.slots()) == 2)
     device.command("silent")
     assert service.stop() == 1
