@@ -12,6 +12,7 @@ from parts import assemble, quick, written
 
 from zonepilot import run
 from zonepilot.control.facts import TrueFacts
+from zonepilot.control.what_if.change import changed_bands
 from zonepilot.core.errors import InputError
 from zonepilot.core.facts import Fact, Span
 from zonepilot.core.periods import Period
@@ -144,3 +145,20 @@ def test_what_the_record_cannot_say_is_refused():
     refused("at most 5 K", record(), shift=Shift(float("nan")))
     cold = Fact(kind="band", zones=("living", "bedroom"), span=Span(START), low_c=12, high_c=12)
     refused("needs cooling", record(), facts=[cold])
+
+
+@pytest.mark.parametrize(
+    ("minutes", "left"), [((420, 180), (10, 18)), ((900, 180), (7, 15))], ids=["late", "early"]
+)
+def test_a_closure_from_opening_or_to_closing_time_leaves_no_instant_of_it_occupied(minutes, left):
+    context, times = assemble(**WINTER).context, np.datetime64(START, "s") + np.arange(25) * 3600
+    usual = context.comfort_and_tariff.comfort.at(times[1:])
+    facts = [Fact(kind="closed", zones=ZONES, span=Span(START, END, Period((0,), *minutes)))]
+    history = SimpleNamespace(bands=usual, site=context.site, times=times)
+    in_use = (np.arange(1, 25) >= left[0]) & (np.arange(1, 25) <= left[1])
+    for bands in (
+        requested_bands(context).at(times[1:], facts, usual),
+        changed_bands(history, facts, Shift(), context.limits),
+    ):
+        assert bands.occupied[:, 0].tolist() == in_use.tolist()
+        assert bands.low_c[:, 0].tolist() == np.where(in_use, 21, 15.6).tolist()

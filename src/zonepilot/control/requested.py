@@ -26,12 +26,13 @@ class RequestedBands:
     ) -> None:
         self.site, self.is_live, self._zones = site, is_live, site.zones
         self._limits, self._scale, self._usual = limits, scale, effects.usual_bands(schedule)
-        self._alarms: dict[str, str] = {}
+        self._schedule, self._alarms = schedule, dict[str, str]()
 
     def at(self, times: Times, facts: Sequence[Fact], under: Bands, shift_k: Floats | float = 0.0) -> Bands:
         """`under`, changed by the facts and then shifted, each as far as the safety limits allow."""
         rules = tuple(effects.band_rules(facts, self._zones, self._usual))
-        *ends_c, occupied = ComfortSchedule(len(self._zones), rules).at(times, under)
+        edges = self._schedule.edges(times) if rules and under.occupied is not None else None
+        *ends_c, occupied = ComfortSchedule(len(self._zones), rules).at(times, under, edges)
         widest_c = np.minimum(under.low_c, self._limits.low_c), np.maximum(under.high_c, self._limits.high_c)
         low_c, high_c = np.clip(np.clip(ends_c, *widest_c) + shift_k, *widest_c)
         return Bands(low_c, high_c, occupied)

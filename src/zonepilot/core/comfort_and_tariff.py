@@ -36,6 +36,13 @@ class Rule:
     moves_k: tuple[float, float] = (0.0, 0.0)  # the low end, and the high
 
 
+class Edges(NamedTuple):
+    """By time and zone, the instants at which an occupied period `starts`, and those at which one `ends`."""
+
+    starts: Bools
+    ends: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class ComfortSchedule:
     """The paper's target, changed by each rule in turn. One end of a band pushes the other ahead of it."""
@@ -43,24 +50,37 @@ class ComfortSchedule:
     zones: int
     rules: tuple[Rule, ...] = ()
 
-    def at(self, times: Times, under: Bands | None = None) -> Bands:
-        """An occupied period includes the instant at which it ends. `under` takes the target's place."""
+    def at(self, times: Times, under: Bands | None = None, edges: Edges | None = None) -> Bands:
+        """An occupied period includes the instant at which it ends. `under` takes the target's place.
+
+        Without its `edges`, a closure up to closing time would leave that one instant occupied.
+        """
         if not (self.rules or under):
             target_c = np.broadcast_to(TARGET_C, (*times.shape, self.zones))
             return Bands(target_c, target_c, None)
-        now, before = self._in_force(times, under), self._in_force(times - _SECOND, under)
-        ending = before[2] & ~now[2]
+        starts, ends = edges or (np.False_, np.False_)
+        now, before = self._in_force(times, under, ends), self._in_force(times - _SECOND, under, starts)
+        ending = (before[2] | ends) & ~now[2]
         low_c, high_c, occupied = (np.where(ending, old, new) for old, new in zip(before, now, strict=True))
         is_scheduled = any(rule.occupied is False for rule in self.rules) or (
             under and under.occupied is not None
         )
         return Bands(low_c, high_c, occupied if is_scheduled else None)
 
-    def _in_force(self, times: Times, under: Bands | None) -> tuple[Floats, Floats, Bools]:
+    def edges(self, times: Times) -> Edges:
+        now, before = (self._in_force(each, None, np.False_)[2] for each in (times, times - _SECOND))
+        return Edges(now & ~before, before & ~now)
+
+    def _in_force(
+        self, times: Times, under: Bands | None, vacant: Bools | np.bool
+    ) -> tuple[Floats, Floats, Bools]:
         low_c, high_c = np.full((2, *times.shape, self.zones), TARGET_C)
         occupied = np.ones(low_c.shape, bool)
         if under:
-            low_c[:], high_c[:], occupied[:] = *under[:2], True if under.occupied is None else under.occupied
+            low_c[:], high_c[:], occupied[:] = (
+                *under[:2],
+                True if under.occupied is None else under.occupied & ~vacant,
+            )
         for rule in self.rules:
             where = rule.period.covers(times)[..., None] & rule.zones
             if any(rule.moves_k):

@@ -75,8 +75,6 @@ class Scenario:
         days = self._days or self._usual_days
         if opens and hours and opening <= hours[0] < hours[1] <= closing and {*days} <= {*self._usual_days}:
             raise InputError("It is open then already. Name the hours that would be added, or closed.")
-        if hours and not opens and opening < closing:  # or the instant of opening or closing stays occupied
-            hours = (0 if hours[0] == opening else hours[0], 24 if hours[1] == closing else hours[1])
         return self._rule(
             "use" if opens else "closed", days, hours or (self._usual_hours if opens else _ALL_DAY)
         )

@@ -11,7 +11,7 @@ from zonepilot.control.what_if.replay import Inputs, held_setpoints_c, setpoint_
 from zonepilot.core import fact_effects as effects
 from zonepilot.core.arrays import Floats, Ints
 from zonepilot.core.comfort import TARGET_C
-from zonepilot.core.comfort_and_tariff import Bands, ComfortSchedule
+from zonepilot.core.comfort_and_tariff import Bands, ComfortSchedule, Edges
 from zonepilot.core.errors import InputError
 from zonepilot.core.facts import Fact
 from zonepilot.core.names import match_name
@@ -57,7 +57,7 @@ def changed_bands(history: History, facts: Sequence[Fact], shift: Shift, limits:
     if not np.ptp(width_k, axis=0).any():
         vacant_c = effects.usual_bands(ComfortSchedule(len(zones)))[1]
     rules = effects.band_rules(facts, zones, (used_c, vacant_c))
-    low_c, high_c, occupied = ComfortSchedule(len(zones), tuple(rules)).at(ends, was)
+    low_c, high_c, occupied = ComfortSchedule(len(zones), tuple(rules)).at(ends, was, _edges(was))
     is_timely = shift.period.covers(ends) | shift.period.covers(ends - np.timedelta64(1, "s"))
     where = np.outer(is_timely, np.isin(zones, shift.zones or zones)) & (
         True if occupied is None else occupied
@@ -67,6 +67,15 @@ def changed_bands(history: History, facts: Sequence[Fact], shift: Shift, limits:
         high_c = np.maximum(low_c, high_c)
     widest_c = np.minimum(was.low_c, limits.low_c), np.maximum(was.high_c, limits.high_c)
     return Bands(np.clip(np.minimum(low_c, high_c), *widest_c), np.clip(high_c, *widest_c), occupied)
+
+
+def _edges(bands: Bands) -> Edges | None:
+    """To the nearest step. An hour of use that stands alone has only its end."""
+    if bands.occupied is None:
+        return None
+    around = np.pad(bands.occupied, ((1, 1), (0, 0)), "edge")
+    ends = bands.occupied & ~around[2:]
+    return Edges(bands.occupied & ~around[:-2] & ~ends, ends)
 
 
 def week_after(history: History, last: int) -> Ints:

@@ -90,6 +90,11 @@ def read_trends(paths: Sequence[Path], settings: TrendSettings, notices: Notices
         guessed = {key: each for key, each in guessed.items() if not getattr(settings, key)}
         settings = settings.model_copy(update=guessed)
         notices.notes.append(f"Went by the headings for: {', '.join(guessed).replace('_', ' ')}.")
+        taken = {
+            name for each in vars(settings).values() for name in (each if isinstance(each, tuple) else [each])
+        }
+        if passed_over := [each for each in points.names if each not in taken]:
+            notices.notes.append(f"Not read, unless you named them: {one_line(', '.join(passed_over), 300)}.")
     if not (
         settings.zone and settings.outdoor and any(getattr(settings, each) for each in _SETPOINTS + _HVAC)
     ):
