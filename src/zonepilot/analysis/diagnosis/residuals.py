@@ -80,7 +80,7 @@ class ResidualChecks:
             is_suspect = model.zone in known or cold[model.zone] or _is_odd(model, seen)
             suspects += [(place, model, seen)] * bool(is_suspect and np.isfinite(seen.missed).any())
         slowly = toeplitz(np.exp(-np.arange(len(new_k)) / 24))
-        caution = 1 + max(1 - self._learnt_to / _MATURE_H, 0) * 2
+        caution = 1 + 3 * max(1 - self._learnt_to / _MATURE_H, 0) ** 2
         by_zone = np.array(pulled)
         for place, model, seen in suspects:
             zone, old = model.zone, known.get(model.zone)

@@ -96,7 +96,8 @@ class Errors:
         fits = np.triu(gains**2 / (own + 1e-6), 1)
         fits = np.tril(fits * (gains > 0), longest) if longest else fits
         first, stop = np.unravel_index(fits.argmax(), fits.shape)
-        return fits[first, stop], int(first), max(int(stop), 1)
+        unmarked = (mark[first:] != 0).argmax()  # hours that could not have shown it do not date it
+        return fits[first, stop], int(first + unmarked), max(int(stop), int(first + unmarked) + 1)
 
 
 class Match(NamedTuple):
@@ -154,11 +155,14 @@ def best_match(model: ZoneModel, window: Window, drifting_from: int | None) -> M
         window.outdoor_c - window.temp_c,
         1.0 * window.occupied,
     ]
+    # A thermostat keeps a drifting reading at its setpoint.
+    unmet = 0 if model.has_signal else min(np.count_nonzero(heating_k - cooling_k) / 4, 3)
     matches, gained = [], 0.0
     for _ in range(1 + _MOST_VISITS):
         fits = [errors.span(each) for each in shapes]
         spans = {each[1:] for each in fits if each[0] >= max(fits)[0] / 2}
-        found = [*_matches(families, spans, errors, window), _drift(model, errors, drifting_from)]
+        drift = _drift(model, errors, drifting_from)
+        found = [*_matches(families, spans, errors, window), drift._replace(evidence=drift.evidence - unmet)]
         matches += [each._replace(evidence=each.evidence + gained) for each in found]
         visit = errors.visit(_MOST_PEOPLE_K * model.pull)
         odds = _VISIT + _CROWD * visit @ visit / model.pull**2 + _LATE * (visit[~window.occupied] > 0).sum()
