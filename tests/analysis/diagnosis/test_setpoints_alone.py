@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,6 @@ from zonepilot.analysis.diagnosis.search import Search
 from zonepilot.core.observation import Site
 from zonepilot.core.units import CELSIUS
 
-pytestmark = pytest.mark.slow
 COUNT = np.arange(12 * 24)
 DAY, LATE = (COUNT % 24 >= 7) & (COUNT % 24 < 18), COUNT >= 10 * 24 + 18
 
@@ -26,14 +27,15 @@ def found(loss=0.05, most_k=4.0, left=1.0, stuck_c=None):
     points |= dict.fromkeys(("sun_w_m2", "kw", "price"), np.nan * COUNT) | {"outdoor_c": outdoor_c}
     search = Search(Site(name="Room", zones=("A",)), CELSIUS, 24)
     search.add(next(Hours.of_steps(np.datetime64("2027-01-04T00:00:00") + COUNT * HOUR, **points)))
-    return [{each.kind, *each.alternatives} for each in search.diagnoses()]
+    return search.diagnoses()
 
 
 @pytest.mark.parametrize("room", [{}, {"loss": 0.3, "most_k": 12}], ids=["floats", "never floats"])
 def test_a_room_that_goes_cold_is_found_though_no_point_shows_its_heat(room):
     assert found(**room) == []
-    assert len(found(**room, left=0.2)) == 1
+    (fault,) = found(**room, left=0.2)
+    assert fault.since >= datetime(2027, 1, 14, 18)
 
 
 def test_a_quiet_sensor_that_sticks_beside_its_setpoint_is_no_thermostats_doing():
-    assert found(stuck_c=21.1) == [{"stuck_sensor"}]
+    assert [each.kind for each in found(stuck_c=21.1)] == ["stuck_sensor"]

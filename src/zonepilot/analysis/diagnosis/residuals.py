@@ -15,6 +15,7 @@ from zonepilot.core.units import Scale
 # Log likelihoods to raise a fault. They are higher for the kinds that a sound zone's upsets resemble.
 _RAISES = {"leaking_valve": 14, "stuck_valve": 14, "open_window": 12, "drifting_sensor": 9}
 _RAISES_OTHERS, _RAISES_CROWDED, _RAISES_COLD, _RAISES_UNTAUGHT, _KEEPS = 10.5, 16.0, 3.5, 60.0, 5.0
+_MOST_LOST = 0.8  # a load beyond what its box can meet looks like the loss of nearly all its cooling
 _DAY_H = 12  # longer than a meeting, or a night's cycling
 _MATURE_H = 9 * 24  # a model that has learnt for less needs more
 _LEAST_K, _LEAST_KH = 0.4, 6.0  # a fault's heat, as the warming that it would soon lead to, and its sum
@@ -91,10 +92,17 @@ class ResidualChecks:
             window = self._window(model, terms, rows, seen, common, doubt, meter)
             drifting = old.first - recent if old and old.kind == "drifting_sensor" else None
             match = best_match(model, window, drifting)
-            is_cold = cold[zone] and match.mark @ (terms.past_k[0, rows, zone] > PAST_K) < 0
+            is_cold = bool(cold[zone] and match.mark @ (terms.past_k[0, rows, zone] > PAST_K) < 0)
             least = _least_evidence(match, model, window, is_cold)
             is_new = match.evidence > caution * least and (is_cold or _is_large(match, model, window))
             if is_new or (old and match.evidence > _KEEPS):
+                if (
+                    window.has_air_handler
+                    and match.kind == "lost_capacity"
+                    and match.size > _MOST_LOST
+                    and match.mark.sum() > 0
+                ):
+                    match = match._replace(alternatives=(*match.alternatives, "rogue_zone"))
                 is_explained, error_k = True, match.size * (match.kind == "drifting_sensor")
                 yield _finding(match, zone, recent, self._words(match, window, model), error_k)
         if meter and not is_explained and self._learnt_to >= _METER_LEARNS_H:

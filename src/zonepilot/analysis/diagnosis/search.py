@@ -19,9 +19,11 @@ from zonepilot.core.units import SCALES, Scale
 from zonepilot.runs.record.source import Record
 
 LOOK_H = 4
-_WEAK = ("lost_capacity", "stuck_valve", "heating_and_cooling")
 # A drift and a rogue zone may take days to show, and at first look like these.
-_AT_FIRST = {"drifting_sensor": ("leaking_valve", "open_window"), "rogue_zone": _WEAK}
+_AT_FIRST = {
+    "drifting_sensor": ("leaking_valve", "open_window"),
+    "rogue_zone": ("lost_capacity", "stuck_valve"),
+}
 LEARNS_FROM, _LOOKS_BACK, _LOOKS_ON = timedelta(weeks=3), timedelta(weeks=8), timedelta(days=3)
 _RECENT_H, _FIRST_H = 60, 72  # the hours before today that are looked at, and those that only teach
 _UNSEEN_H = 5 * 24  # after which a fault that has shown no sign is taken to be over
@@ -106,7 +108,7 @@ class Search:
             modelled += self._checks.findings(terms, counts & is_usual, learnt, doubted, cold, rules.is_flat)
         # A box that is wide open to cold air is doing what it can, so the load is the likelier cause.
         rogues = {each.zone: each for each in rules.last(zones)}
-        modelled = [rogues.get(each.zone, each) if each.kind in _WEAK else each for each in modelled]
+        modelled = [rogues.get(each.zone, each) if _may_be_a_load(each) else each for each in modelled]
         best: dict[int, tuple[int, Finding]] = {}
         for rank, findings in enumerate((ruled, modelled, rogues.values())):
             for each in findings:
@@ -150,6 +152,10 @@ class Search:
             if each.until:
                 counts[:stop, finding.zone] = counts[max(finding.first - start, 0) : stop, -1] = False
         return is_sound, counts
+
+
+def _may_be_a_load(finding: Finding) -> bool:
+    return finding.kind == "stuck_valve" or "rogue_zone" in finding.alternatives
 
 
 def _moved(finding: Finding, hours: int) -> Finding:

@@ -203,8 +203,9 @@ def _families(model: ZoneModel, window: Window) -> Iterator[_Family]:
     forced = np.maximum(heats * steady, -cools * steady)
     # A stuck valve holds no setpoint, and a thermostat can fight a leak.
     is_held, is_lost = np.abs(window.slack_k) < IDLE_K / 2, window.slack_k < -2
-    yield _Family("stuck_valve", -1, signed, steady - heat_k, forced - paid, is_held)
-    if model.has_signal and not model.in_valves:  # the heat may be metered, and so show no demand
+    is_met = bool((window.slack_k > -1).all())  # with no setpoints, it is not known to be
+    yield _Family("stuck_valve", -1 - 2 * is_met, signed, steady - heat_k, forced - paid, is_held)
+    if model.has_signal and not model.in_valves and not is_met:  # metered heat shows no demand
         responds = (window.seen.heat_k > 0.4 * model.peak_k[:, None]).any(axis=0)
         yield _Family("stuck_valve", -1.5, signed, steady, forced, is_held | responds)
     heated, cooled = np.maximum(level - heating_k, 0), np.maximum(level - cooling_k, 0)
