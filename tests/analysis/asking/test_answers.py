@@ -189,10 +189,10 @@ def test_why_who_and_what_if_are_answered_with_no_side_effect(tools, office, tab
         (
             "closed",
             "what if we shut at 4pm instead of 6",
-            ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-24:00"),
+            ("closed", "Mon, Tue, Wed, Thu, Fri", "16:00-18:00"),
         ),
-        ("closed", "open at 9 on Mondays", ("closed", "Mon", "00:00-09:00")),
-        ("closed", "close an hour earlier on Fridays", ("closed", "Fri", "17:00-24:00")),
+        ("closed", "open at 9 on Mondays", ("closed", "Mon", "07:00-09:00")),
+        ("closed", "close an hour earlier on Fridays", ("closed", "Fri", "17:00-18:00")),
         ("open", "open on Saturdays", ("use", "Sat", "07:00-18:00")),
         ("open", "stay open until 9 on Thursdays", ("use", "Thu", "18:00-21:00")),
         ("heating", "heat to 19 rather than 21", ("band", "Mon, Tue, Wed, Thu, Fri", "07:00-18:00", 19)),
