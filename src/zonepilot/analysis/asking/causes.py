@@ -70,7 +70,11 @@ def of_zone(record: Record, zone: str, period: Period, known: Sequence[str]) -> 
     }
     sides = [f"{side} its band for {each:g} h" for side, each in hours.items() if each]
     opening = f"{zone} read {Measure(temp, 'mean').told()} {period.words(record)}"
-    opening += f", {listed(sides)} while occupied." if sides else ", and did not leave its band while in use."
+    opening += (
+        f", {listed(sides)} while occupied."
+        if sides
+        else ". At no time was it both in use and outside its band."
+    )
     start, end = period.within(record)
     causes = [
         *known,

@@ -64,10 +64,11 @@ class _PlanView:
             top = moment_words(self._edges[kept[kw.argmax()]])
             text.append(f"it expects {kw @ hours:,.1f} kWh, with a peak of {kw.max():,.1f} kW on {top}.")
         if plan.cost is not None and plan.schedule_cost is not None:
+            saved = round(plan.schedule_cost, 2) - round(plan.cost, 2)
             text.append(
                 f"All its {plan.end_s[-1] / 3600:g} h cost {plan.cost:,.2f}{self._currency}, against "
-                f"{plan.schedule_cost:,.2f} under the schedule, a saving of "
-                f"{round(plan.schedule_cost, 2) - round(plan.cost, 2):z,.2f}."
+                f"{plan.schedule_cost:,.2f} under the schedule, "
+                f"{'an extra' if saved < 0 else 'a saving of'} {abs(saved):,.2f}."
             )
         powers = {"planned": plan.electric_kw, "under the schedule": plan.schedule_kw}
         lines = {name: each[kept] for name, each in powers.items() if each is not None}
@@ -122,6 +123,10 @@ def simulated(found: WhatIf, change: str, currency: str) -> Result:
         f"{change}. The building would have {listed(parts)}. That is an estimate for the days "
         f"{span_words(found.start, found.end)}, on the {found.model} model."
     )
+    if round(found.later_kwh, 1):
+        text += f" It counts {difference(-found.later_kwh, 1, ' kWh')} in the days after, as the building settles."
+    if (worse_kh := new.discomfort_kh - old.discomfort_kh) >= 1:
+        text += f" Zones would have missed their bands more, by {worse_kh:,.0f} K·h each on average."
     sides, keys = {"as it was": old, "changed": new}, ("kwh", "cost", "peak_kw", "discomfort_kh")
     table: list[Row] = [
         {"case": name, **{key: rounded(getattr(each, key), 2) for key in keys}}
