@@ -124,7 +124,7 @@ def simulated(found: WhatIf, change: str, currency: str) -> Result:
         f"{span_words(found.start, found.end)}, on the {found.model} model."
     )
     if round(found.later_kwh, 1):
-        text += f" It counts {difference(-found.later_kwh, 1, ' kWh')} in the days after, as the building settles."
+        text += f" It counts {difference(-found.later_kwh, 1, ' kWh')} in the days after."
     if (worse_kh := new.discomfort_kh - old.discomfort_kh) >= 1:
         text += f" Zones would have missed their bands more, by {worse_kh:,.0f} K·h each on average."
     sides, keys = {"as it was": old, "changed": new}, ("kwh", "cost", "peak_kw", "discomfort_kh")
