@@ -21,7 +21,10 @@ EXTRAS = {
     "bacnet": ("BACnet", ("bacpypes3", "tzlocal")),
     "serve": (
         "the service",
-        ("fastapi", "uvicorn", "asgi_cross_origin_protection", "limits", "prometheus_client", "segno"),
+        (
+            *("fastapi", "uvicorn", "asgi_cross_origin_protection", "limits", "prometheus_client", "segno"),
+            "threadpoolctl",
+        ),
     ),
     "mcp": ("an MCP server", ("mcp",)),
     "cluster": ("studies on a Dask cluster", ("dask", "distributed")),

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from zonepilot.app.service.api.app import HEADERS, web_app
 from zonepilot.app.service.audit import SERVICE
@@ -63,6 +64,7 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
 def _suit_many_threads() -> None:
     # A request gives up the interpreter lock at each read and write, and waits this long to have it back.
     sys.setswitchinterval(0.0001)
+    threadpool_limits(1, "blas")  # whose idle threads spin on every core while a plan is made
     if sys.platform == "linux":
         # Or glibc keeps a heap for each thread, and a plan's memory comes to be held in every one.
         with suppress(AttributeError):
