@@ -15,6 +15,7 @@ from zonepilot.app.cli.main import app
 from zonepilot.io.building_file import Zone
 from zonepilot.plants.bacnet.tables import AirHandlerSettings, MeterSettings, ZoneSettings
 from zonepilot.plants.boptest.point_map import PointMap, ZonePoints
+from zonepilot.plants.homeassistant.settings import ThermostatSettings
 from zonepilot.plants.live.trial import Switchback
 from zonepilot.training.experts.settings import DatabaseSettings
 
@@ -76,6 +77,7 @@ def settings() -> Iterator[str]:
     yield from keys("### [bacnet.air_handlers.NAME]", AirHandlerSettings)
     yield from keys("### [bacnet.meters.NAME]", MeterSettings)
     yield from keys("### [bacnet.switchback]", Switchback)
+    yield from keys("### [homeassistant.zones.NAME]", ThermostatSettings)
     yield from keys("## Building files", Zone, Zone())
     yield from keys("## BOPTEST maps", PointMap)
     yield from keys("### [zones.NAME]", ZonePoints)

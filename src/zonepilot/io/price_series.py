@@ -11,13 +11,12 @@ from zonepilot.core.comfort_and_tariff import Rate, Tariff
 from zonepilot.core.errors import InputError
 from zonepilot.core.notices import Notices
 from zonepilot.io.column_units import OTHER, Unit
+from zonepilot.io.price_units import price_unit
 from zonepilot.io.resampling import lengths_s
 from zonepilot.io.settings import PriceFileSettings
 from zonepilot.io.trends import Points, tell
 
 _PRICE = re.compile(r"price|preis|prix|precio|prezzo|prijs|pris|lb?mp|^rrp$|rate|/ ?[km]wh", re.IGNORECASE)
-_UNIT = re.compile(r"([^\s\d/(\[,_]*)[\s_]?(?:/|per)[\s_]?([km])wh", re.IGNORECASE)
-_HUNDREDTHS = {"c", "ct", "cts", "cent", "cents", "¢", "p", "pence", "øre", "öre", "rp", "c€"}
 
 
 def read_price_series(
@@ -34,7 +33,7 @@ def read_price_series(
         )
     trend = points.read(likely[0])
     texts = trend.name, trend.unknown_unit, settings.price_unit
-    unit = next(filter(None, (_UNIT.search(each or "") for each in texts)), None)
+    unit = next(filter(None, (price_unit(each or "") for each in texts)), None)
     if unit is None:
         raise InputError(
             f"{path} does not say whether {trend.name!r} is for a kWh or a MWh. "
@@ -48,9 +47,8 @@ def read_price_series(
             f"Add {settings.flag('stamps')}ending, or starting; or head the times End or Start."
         )
     stamps = settings.stamps or ("ending" if trend.ends else "starting")
-    tell([replace(trend, unit=Unit(f"{unit[0]} for the interval {stamps} at each row", OTHER))], notices)
-    prices = trend.values / (1000 if unit[2].casefold() == "m" else 1)
-    prices /= 100 if unit[1].casefold() in _HUNDREDTHS else 1
+    tell([replace(trend, unit=Unit(f"{unit.name} for the interval {stamps} at each row", OTHER))], notices)
+    prices = trend.values / unit.in_one
     each_s = lengths_s(trend, stamps == "ending")
     seconds = trend.seconds - each_s * (stamps == "ending")
     # A price holds until the next, but not for over an hour across rows that are missing.

@@ -13,6 +13,7 @@ PLANTS: Registry[PlantKind] = Registry(
         "energyplus": "zonepilot.plants.energyplus.plant:ENERGYPLUS",
         "boptest": "zonepilot.plants.boptest.plant:BOPTEST",
         "bacnet": "zonepilot.plants.bacnet.opening:BACNET",
+        "homeassistant": "zonepilot.plants.homeassistant.opening:HOME_ASSISTANT",
     },
 )
 

@@ -15,7 +15,8 @@ from zonepilot.io.settings import PriceFileSettings, UValueSettings, WeatherFile
 from zonepilot.io.sources import is_file_name
 from zonepilot.plants.bacnet.settings import BacnetSettings
 from zonepilot.plants.boptest.settings import PERIOD_S, BoptestSettings
-from zonepilot.plants.live.settings import LiveSettings
+from zonepilot.plants.homeassistant.settings import HomeAssistantSettings
+from zonepilot.plants.live.settings import LiveSettings, SiteSettings
 from zonepilot.plants.live.trial import Switchback
 from zonepilot.thermal.calendar import parse_start
 
@@ -185,6 +186,7 @@ class PlantSettings(BoptestSettings, LiveSettings, NoiseSettings, ScenarioSettin
     """The source of all randomness."""
     safety: SafetySettings = SafetySettings()
     bacnet: BacnetSettings = BacnetSettings()
+    homeassistant: HomeAssistantSettings = HomeAssistantSettings()
 
     @model_validator(mode="after")
     def _with_the_test_cases_defaults(self) -> Self:
@@ -195,13 +197,17 @@ class PlantSettings(BoptestSettings, LiveSettings, NoiseSettings, ScenarioSettin
         return self
 
     @property
+    def real_site(self) -> SiteSettings:
+        return self.homeassistant if self.plant == "homeassistant" else self.bacnet
+
+    @property
     def time_zone(self) -> str | None:
         """A real building's."""
-        return self.bacnet.time_zone
+        return self.real_site.time_zone
 
     @property
     def switchback(self) -> Switchback | None:
-        return self.bacnet.switchback or self.service.switchback
+        return self.real_site.switchback or self.service.switchback
 
     @property
     def first_day(self) -> str:

@@ -123,6 +123,12 @@ class Terms:
             carbon_kg=self._bill(outcome, "carbon", carbon_kg) if tariff.carbon_kg else outcome.carbon_kg,
         )
 
+    def set_price(self, price: Rate) -> None:
+        """Of electricity, in place of the tariff's."""
+        if price is not (terms := self._comfort_and_tariff).tariff.price:
+            self._comfort_and_tariff = replace(terms, tariff=replace(terms.tariff, price=price))
+            self._cached = {}
+
     def recall(self, step: Transition) -> None:
         """Bill a recorded step that the plant cannot take again."""
         self._demand_cost(self._metered_starts(step.observation.time, step, step.next_observation), step)

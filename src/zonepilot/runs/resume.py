@@ -18,7 +18,17 @@ from zonepilot.runs.settings import Settings, anchored
 from zonepilot.runs.setup import Setup
 
 # A record is of one controller, under one plan.
-_FIXED = ("write", "plant", "controller", "actuation", "step_s", "seed", "history", "bacnet.switchback")
+_FIXED = (
+    "write",
+    "plant",
+    "controller",
+    "actuation",
+    "step_s",
+    "seed",
+    "history",
+    "bacnet.switchback",
+    "homeassistant.switchback",
+)
 _NEW_WORDING = "The built-in prompt has been reworded since this run began. Its later steps have the new one."
 _log = logging.getLogger(__name__)
 

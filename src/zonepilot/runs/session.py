@@ -164,7 +164,12 @@ class Session:
     def _with_outlook(self, observation: Observation) -> Observation:
         if self.forecast:
             observation = self.forecast.look_ahead(observation)
+        self._follow_prices()
         return self.terms.look_ahead(observation) if self.terms else observation
+
+    def _follow_prices(self) -> None:
+        if self.terms and isinstance(self.plant, LivePlant) and (price := self.plant.own_price()):
+            self.terms.set_price(price)
 
     def _decide(self, shown: Observation) -> Decision:
         if not (self.guard and self._deadline):
@@ -180,6 +185,7 @@ class Session:
         return lambda: outcome
 
     def _priced(self, before: Observation, outcome: Outcome) -> Outcome:
+        self._follow_prices()
         if self.terms:
             outcome = self.terms.price(before.time, outcome)
         after = self._with_outlook(outcome.observation)

@@ -71,7 +71,9 @@ class Setup:
         self._is_own = plant is not None or settings.plant not in PLANTS
         is_live = plant_kind(settings.plant).live if plant is None else traits_of(plant).live
         if settings.write and not (is_live or served):
-            raise InputError("--write goes with --plant bacnet, or with your own plant if it is live.")
+            raise InputError(
+                "--write goes with --plant bacnet or homeassistant, or with your own plant if it is live."
+            )
         if settings.thermal_model and not self._is_own:  # before a building is touched
             check_thermal_model(settings.thermal_model, settings.write, self.notices)
         opened = served.plant if served else open_plant(settings, self.notices) if plant is None else plant
@@ -93,7 +95,7 @@ class Setup:
             has_forecast = settings.forecast.open_meteo or settings.forecast.file
             if (has_forecast or settings.webhook_env) and not self.live:
                 raise InputError("[forecast] and webhook_env are for a live plant, such as --plant bacnet.")
-            if self.live and has_forecast:
+            if self.live and (has_forecast or self.live.own_forecast):
                 self.forecast = LiveForecast(self.live, settings)
             start = opened.observe().time
             self.comfort_and_tariff = self._load_comfort_and_tariff(start, own_bands)

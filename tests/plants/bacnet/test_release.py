@@ -18,7 +18,7 @@ from zonepilot import Settings
 from zonepilot.core.files import writing
 from zonepilot.plants.bacnet.driver import point_site
 from zonepilot.plants.live import claims
-from zonepilot.plants.live.outputs import release_site
+from zonepilot.plants.live.release import release_site
 from zonepilot.runs.config import load_settings
 
 CORE, OTHER = ZONES

@@ -15,8 +15,8 @@ from rehearsed import ManualClock
 from zonepilot import Action
 from zonepilot.core.units import FAHRENHEIT
 from zonepilot.plants.live.driver import SILENT, Driver, Point, Reading
-from zonepilot.plants.live.outputs import release_site
 from zonepilot.plants.live.point_plant import PointPlant
+from zonepilot.plants.live.release import release_site
 from zonepilot.plants.live.site_map import PointSite, SiteMap, Zone
 
 KEYS = ("sensor", "heating_setpoint", "cooling_setpoint")

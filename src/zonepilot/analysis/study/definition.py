@@ -28,7 +28,7 @@ _NOT_FOR_A_CELL = {
     "out": "Give the study --out.",
     "seed": "List them in seeds.",
     "max_cost": "Give the study --max-cost.",
-    "bacnet": "A real building cannot repeat an episode.",
+    **dict.fromkeys(("bacnet", "homeassistant"), "A real building cannot repeat an episode."),
 }
 AXES = ("scenarios", "controllers", "variants")
 _BY_SCENARIO = ("episodes", "baselines", "bill_against", "on_request")

@@ -85,7 +85,7 @@ def release_command(
     """Relinquish the setpoints that a killed run left. Another system's are left alone."""
     require("bacpypes3")
     from zonepilot.plants.bacnet.driver import point_site
-    from zonepilot.plants.live.outputs import release_site
+    from zonepilot.plants.live.release import release_site
 
     count = release_site(point_site(_site(context.params).bacnet), force)
     print(f"Released {count} point(s), and read them back.")

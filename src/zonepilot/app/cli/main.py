@@ -13,6 +13,7 @@ from zonepilot.app.cli.demos import demos_app
 from zonepilot.app.cli.diagnose import diagnose_command
 from zonepilot.app.cli.facts import facts_command
 from zonepilot.app.cli.fit import fit_command
+from zonepilot.app.cli.homeassistant import homeassistant_app
 from zonepilot.app.cli.list import list_command
 from zonepilot.app.cli.prompt import prompt_command
 from zonepilot.app.cli.report import report_command
@@ -56,6 +57,7 @@ app.command("fit")(fit_command)
 app.command("rules")(rules_command)
 app.command("facts")(facts_command)
 app.add_typer(bacnet_app, name="bacnet")
+app.add_typer(homeassistant_app, name="homeassistant")
 app.command("list")(list_command)
 
 

@@ -19,7 +19,8 @@ def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
 
 
 Plant = Annotated[
-    str | None, option("simulator|energyplus|boptest|bacnet", "What is controlled. Default: simulator.")
+    str | None,
+    option("simulator|energyplus|boptest|bacnet|homeassistant", "What is controlled. Default: simulator."),
 ]
 BoptestUrl = Annotated[str | None, option("URL", "The BOPTEST server, such as http://127.0.0.1:8000.")]
 Testcase = Annotated[str | None, option("NAME", "The BOPTEST test case, such as bestest_air.")]

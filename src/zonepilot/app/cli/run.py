@@ -147,7 +147,7 @@ def _report(run: "Run", as_json: bool) -> None:
         say(f"Warning: {warning}")
     if run.status != "done":
         say(f"{'Error' if run.status == 'failed' else 'Stopped'}: {run.summary['message']}")
-        if run.summary["message"] != ENDED.format(run.settings.bacnet.until):
+        if run.summary["message"] != ENDED.format(run.settings.real_site.until):
             say(_how_to_resume(run))
 
 

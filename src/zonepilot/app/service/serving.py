@@ -52,7 +52,9 @@ def serve(config: Path | None, state: Path, host: str, port: int, speed: float |
         stepper = Stepper(service, SiteFile(config or Path(database.document("site_file") or DEMO), write))
         settings = stepper.versions.latest.settings
         if speed and plant_kind(settings.plant).live:
-            raise InputError("--speed is for a simulation. A rehearsal's is bacnet.speed, in its site file.")
+            raise InputError(
+                "--speed is for a simulation. A rehearsal's is in its site file, as bacnet.speed."
+            )
         hosts = _hosts(host, settings)
         listener = stack.enter_context(_listen(host, port))
         stack.enter_context(_answering(service, hosts, listener))

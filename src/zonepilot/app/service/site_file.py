@@ -165,7 +165,7 @@ def _refuse_change(old: Settings, new: Settings, is_an_edit: bool) -> None:
     """Of what the record and all that was learnt depend on. `is_an_edit` if both came from one file."""
     before, after = _identity(old), _identity(new)
     changed = [key for key in before if before[key] != after[key]]
-    if is_an_edit and changed in (["bacnet.name"], ["bacnet.device"]):  # it is still known by the other
+    if is_an_edit and len(changed) == 1 and "." in changed[0]:  # of its name and address, it keeps one
         return
     for key in changed:
         raise InputError(
@@ -178,6 +178,8 @@ def _identity(settings: Settings) -> dict[str, object]:
         "building": None if plant_kind(settings.plant).live else Path(settings.building).stem,
         "bacnet.name": settings.bacnet.name,
         "bacnet.device": settings.bacnet.device,
+        "homeassistant.name": settings.homeassistant.name,
+        "homeassistant.url": settings.homeassistant.url,
     }
 
 

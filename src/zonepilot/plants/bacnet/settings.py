@@ -2,34 +2,29 @@ from collections import Counter
 from datetime import date
 from functools import cached_property
 from typing import Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
 from zonepilot.core.errors import InputError
-from zonepilot.core.periods import When
 from zonepilot.core.section import Section
 from zonepilot.plants.bacnet.points import network_of, object_of, parse_device, parse_point
 from zonepilot.plants.bacnet.tables import AirHandlerSettings, MeterSettings, ZoneSettings
 from zonepilot.plants.live.driver import Point
 from zonepilot.plants.live.roles import OCCUPANCY, OCCUPANCY_COMMAND, ROLES, check_kind
+from zonepilot.plants.live.settings import SiteSettings
 from zonepilot.plants.live.site_map import AirHandler, Meter, SiteMap, Zone
-from zonepilot.plants.live.trial import Switchback, Trial
+from zonepilot.plants.live.trial import Switchback
 
 MAX_ZONES = 1000
 
 
-class BacnetSettings(Section):
-    name: str = "Site"
-    """What prompts and reports call the building."""
+class BacnetSettings(SiteSettings):
     device: str | None = None
     """The address of points that name none: `IP`, `IP:PORT`, or `NETWORK:STATION` behind a router."""
     routers: dict[int, str] = Field(default_factory=dict)
     """The router's address for each such network, as `2001 = "192.168.1.5"`."""
     local: str | None = None
     """Our own `IP:PORT`. Unset, the interface that reaches the device, and any free port."""
-    time_zone: str | None = None
-    """The site's, such as `Europe/Berlin`. Required."""
     zones: dict[str, ZoneSettings] = Field(default_factory=dict, max_length=MAX_ZONES)
     """A table for each zone, as `[bacnet.zones.lab]`."""
     air_handlers: dict[str, AirHandlerSettings] = Field(default_factory=dict, max_length=MAX_ZONES)
@@ -44,10 +39,6 @@ class BacnetSettings(Section):
     """For temperature points that state no unit."""
     priority: int = 12
     """At which we write: 9 to 16, below the operators' 8."""
-    days: str | None = None
-    """On which we may write, as `Mon-Fri`. Unset, all."""
-    hours: str | None = None
-    """In which we may write, as `06:00-19:00`. Unset, all."""
     until: date | None = None
     """The trial's last day. `--write` needs it."""
     switchback: Switchback | None = None
@@ -66,17 +57,6 @@ class BacnetSettings(Section):
     """A zone's reading that has not changed for this many hours is stale."""
     speed: float | None = Field(default=None, ge=1, le=1e7)
     """To rehearse on loopback only: follow the device's clock, this many times as fast as the real one."""
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
-
-    @field_validator("time_zone")
-    @classmethod
-    def _known_time_zone(cls, name: str | None) -> str | None:
-        try:
-            return name and ZoneInfo(name.strip()).key
-        except (KeyError, ValueError, OSError):
-            raise InputError(f"Unknown time zone {name!r}. Write one such as America/Chicago.") from None
 
     @field_validator("priority")
     @classmethod
@@ -116,11 +96,6 @@ class BacnetSettings(Section):
         if self.switchback and not (self.until and self.switchback.first_day < self.until and self.meters):
             raise InputError("bacnet.switchback needs bacnet.meters, and bacnet.until after its first_day.")
         return self
-
-    def trial(self, seed: int) -> Trial:
-        return Trial(
-            When.checked({"days": self.days, "hours": self.hours}).period, self.until, self.switchback, seed
-        )
 
     @cached_property
     def map(self) -> SiteMap:

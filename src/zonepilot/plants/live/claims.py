@@ -34,12 +34,20 @@ class Override(NamedTuple):
     since: float
 
 
+class _Stored(NamedTuple):
+    held: dict[Claim, Ranges]
+    saved: dict[Point, float]
+    overrides: dict[Point, Override]
+    commanded: dict[Point, float]
+
+
 class PointClaims:
     """A claim reaches the disk before its write, and leaves after its release is read back.
 
     So whatever ends the process, the file names all that may be left. Only a new claim waits for the disk.
     `unread` says, by device, why its file could not be read. Such a file is never replaced.
-    With no priority arrays, `saved` has the value from before each claim, and `overrides` outlast a restart.
+    With no priority arrays, `saved` has the value from before each claim, and `overrides` outlast a restart,
+    as does the timestamp at which each point was last `commanded`.
     """
 
     def __init__(self, site: PointSite, driver: Driver) -> None:
@@ -49,14 +57,16 @@ class PointClaims:
         self._held: dict[Claim, Ranges] = {}
         self.saved: dict[Point, float] = {}
         self.overrides: dict[Point, Override] = {}
+        self.commanded: dict[Point, float] = {}
         self._unsaved: dict[str, OSError] = {}
         self.unread: dict[str, str] = {}
         for device, path in self._paths.items():
             try:
-                held, saved, overrides = self._disk.do(partial(_load, path, device, driver, site.plant))
-                self._held |= held
-                self.saved |= saved
-                self.overrides |= overrides
+                stored = self._disk.do(partial(_load, path, device, driver, site.plant))
+                self._held |= stored.held
+                self.saved |= stored.saved
+                self.overrides |= stored.overrides
+                self.commanded |= stored.commanded
             except OSError as error:
                 self.unread[device] = f"Cannot read {path}: {error.strerror}."
             except InputError as error:
@@ -71,6 +81,10 @@ class PointClaims:
         return isinstance(value, int | float) and any(
             low <= value <= high for low, high in self._held.get(claim, ())
         )
+
+    def is_settled(self, claim: Claim) -> bool:
+        """Whether just one value is ours there, as after a write that has been read back."""
+        return len(self._held[claim]) == 1
 
     def claim(
         self, ranges: Mapping[Claim, tuple[float, float]], present: Mapping[Point, float] | None = None
@@ -147,6 +161,8 @@ class PointClaims:
             content["saved"] = saved
         if overrides := {at.name: each for at, each in self.overrides.items() if at.device == device}:
             content["overrides"] = overrides
+        if commanded := {at.name: each for at, each in self.commanded.items() if at.device == device}:
+            content["commanded"] = commanded
         try:
             write_atomically(self._paths[device], json.dumps(content).encode())
         except OSError as error:
@@ -155,9 +171,7 @@ class PointClaims:
         self._unsaved.pop(device, None)
 
 
-def _load(
-    path: Path, device: str, driver: Driver, plant: str
-) -> tuple[dict[Claim, Ranges], dict[Point, float], dict[Point, Override]]:
+def _load(path: Path, device: str, driver: Driver, plant: str) -> _Stored:
     version, priorities = FORMAT, range(1, 17) if driver.priority else range(1)
     try:
         stored = json.loads(path.read_bytes())
@@ -173,14 +187,17 @@ def _load(
             driver.point(name, device): Override(float(value), float(since))
             for name, (value, since) in stored.get("overrides", {}).items()
         }
+        commanded = {
+            driver.point(name, device): float(at) for name, at in stored.get("commanded", {}).items()
+        }
     except FileNotFoundError:
-        return {}, {}, {}
+        return _Stored({}, {}, {}, {})
     except (ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError):
         claims = None
     refuse_newer(path, version, FORMAT)
     if claims is None or any(point.device != device for point, _ in claims):
         raise InputError(f"{path} is damaged. Run `zonepilot {plant} release`, and then delete it.")
-    return claims, saved, overrides
+    return _Stored(claims, saved, overrides, commanded)
 
 
 @contextmanager

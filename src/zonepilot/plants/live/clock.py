@@ -11,7 +11,7 @@ class Clock:
 
     def __init__(self, time_zone: str, start: datetime | None = None, speed: float = 1.0) -> None:
         self._zone, self.speed = ZoneInfo(time_zone), speed
-        self._start = start and start.replace(tzinfo=self._zone).astimezone(UTC)
+        self._start = start and start.replace(tzinfo=start.tzinfo or self._zone).astimezone(UTC)
         self._began = self._monotonic()
 
     @property

@@ -5,11 +5,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import gt
 
 from zonepilot.core.text import one_line
 from zonepilot.plants.live.air import air_values, limits_of
 from zonepilot.plants.live.clock import Clock
-from zonepilot.plants.live.driver import SILENT, Claim, Driver, Point, Reading
+from zonepilot.plants.live.driver import SILENT, SWITCHED_OFF, Claim, Driver, Point, Reading
 from zonepilot.plants.live.outputs import Outputs
 from zonepilot.plants.live.plausibility import checked
 from zonepilot.plants.live.roles import ROLES, SETPOINT_KEYS
@@ -21,6 +22,7 @@ from zonepilot.plants.live.setpoints import (
     out_of_reach,
     point_values,
     read_from,
+    settable_ends,
 )
 from zonepilot.plants.live.site_map import AirHandler, PointSite, Unit, Zone
 from zonepilot.plants.live.trial import BASELINE_DAY, HANDED_BACK, SHADOW, UNCOMMANDED
@@ -29,6 +31,7 @@ OUT_OF_HOURS = "it is outside the trial's hours"
 DISABLED = "the enable point is off"
 OVERRIDDEN = "an operator or another system overrides it"
 TOO_FAR = "its own setpoint is more than one step outside the safety limits"
+NO_ROOM = "it takes no setpoint within the safety limits"
 LAPSED = "no new decision has come"
 ZONE_LEFT = "a zone that it serves is left to the building"
 OTHER_MODE = "it is in neither occupied nor unoccupied mode"
@@ -107,6 +110,7 @@ class CommandLoop:
         }
         if self._outputs:
             reasons = self._command(self._outputs, orders, readings, reasons)
+            self._outputs.keep_alive()
         orders.dropped |= {name: reason for name, reason in reasons.items() if reason}
         self._log_changes(reasons)
         held = frozenset(point for point, _ in self._outputs.claims) if self._outputs else frozenset()
@@ -125,9 +129,12 @@ class CommandLoop:
         silent = {
             f"silent {each}": f"The device {each} does not answer." for each in sorted(before & self._silent)
         }
-        return silent | {
-            f"held {point}": f"{point} is left held: {cause}." for (point, _), cause in self._stuck.items()
+        held = {
+            f"held {point}": f"{point} is left held: {cause}."
+            for (point, _), cause in self._stuck.items()
+            if cause != SWITCHED_OFF.cause
         }
+        return self._driver.alarms() | silent | held
 
     def _unless_stale(self, sensor: Point, readings: dict[Point, Reading], now: datetime) -> Reading:
         reading, (last, since) = readings[sensor], self._changed.get(sensor, (math.nan, 0.0))
@@ -169,6 +176,12 @@ class CommandLoop:
                 return self._slot_taken
             if ROLES[key].channel and not limits_of(key).can_reach(reading.value):
                 return TOO_FAR
+            if (
+                reading.step
+                and isinstance(unit, Zone)
+                and gt(*settable_ends(reading, orders.limits_of(unit)))
+            ):
+                return NO_ROOM
         if isinstance(unit, Zone):
             own = [each for each in keys if each in SETPOINT_KEYS]
             if out_of_reach(unit, own, orders.limits_of(unit), read_from(unit, readings)):
@@ -263,7 +276,9 @@ class CommandLoop:
                     values[point] = orders.written[point] = value
         failures = outputs.command(values) if units else {}
         for point in values.keys() - failures.keys():
-            if not (reading := readings[point]).delays_commands:
+            if point in outputs.waiting:
+                del orders.written[point]
+            elif not (reading := readings[point]).delays_commands:
                 readings[point] = replace(reading, value=reading.from_device(values[point]))
         return {
             unit.name: f"the write failed: {failures[point]}"

@@ -39,6 +39,7 @@ class Failure:
 
 
 SILENT = Failure("the device does not answer")
+SWITCHED_OFF = Failure("it is off, or in another mode")  # which is no fault, though a release must wait
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Reading:
     """Of a temperature."""
     factor: float = 1.0
     """From the device's units to SI, where it has no scale."""
+    step: float = 0.0
+    """Of a setpoint that takes only its multiples, in the device's units."""
+    ends: tuple[float, float] = (-math.inf, math.inf)
+    """The lowest and highest that such a setpoint takes."""
     degrees: str = ""
     """The symbol of its units, if those are degrees, whatever the point is mapped as."""
     is_percent: bool = False
@@ -113,6 +118,13 @@ class Driver(ABC):
 
     def forget_silence(self) -> None:  # noqa: B027
         """If it skips devices that were silent, the next call must ask them all."""
+
+    def alarms(self) -> dict[str, str]:
+        """Of faults that only this protocol has, each by a key of its own, as of the last `read`."""
+        return {}
+
+    def keep_alive(self, is_holding: bool) -> None:  # noqa: B027
+        """With no priority arrays: called each round, and last of all, with whether any point is ours."""
 
 
 class PriorityDriver(Driver):

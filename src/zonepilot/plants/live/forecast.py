@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,21 +17,12 @@ from zonepilot.core.notices import Notices
 from zonepilot.core.observation import Observation, Outlook, Weather
 from zonepilot.core.secret_urls import hide_http_logs
 from zonepilot.core.text import one_line
-from zonepilot.plants.live.plant import LivePlant
+from zonepilot.plants.live.plant import Forecast, LivePlant
 from zonepilot.plants.live.settings import ForecastSettings
 from zonepilot.plants.settings import PlantSettings
 
 _WEB_S, _AGAIN_S, _FILE_S, _FIRST_WAIT_S, _TIMEOUT_S = 3600.0, 300.0, 30.0, 5.0, 20.0
 _POSSIBLE_C = 70.0
-
-
-class _Forecast(NamedTuple):
-    """`made` and `seconds` are timestamps. The sun is NaN where it has none."""
-
-    made: float
-    seconds: Floats
-    outdoor_c: Floats
-    ghi_w_m2: Floats
 
 
 class LiveForecast:
@@ -40,10 +31,11 @@ class LiveForecast:
     def __init__(self, plant: LivePlant, settings: PlantSettings) -> None:
         self.site, self._settings, self._now = plant.site, settings, plant.clock.now
         self.on_alarms: Callable[[dict[str, str]], None] = lambda alarms: None
-        self._latest: _Forecast | None = None
+        self._latest: Forecast | None = None
         self._problem, self._stop, self._tried = "it has not come yet", threading.Event(), threading.Event()
         if (name := settings.forecast.api_key_env) and not os.environ.get(name):
             raise InputError(f"forecast.api_key_env names {name}, which is not set.")
+        self._own, self._speed = plant.own_forecast, plant.clock.speed
         self._site_time = plant.observe().time
         threading.Thread(target=self._refresh, daemon=True).start()
         self._tried.wait(_FIRST_WAIT_S)
@@ -70,7 +62,7 @@ class LiveForecast:
         outlook = replace(observation.outlook or Outlook(), weather=tuple(later))
         return replace(observation, weather=replace(now, **measured), outlook=outlook)
 
-    def _unusable(self, latest: _Forecast | None, starts: Floats) -> str:
+    def _unusable(self, latest: Forecast | None, starts: Floats) -> str:
         if latest is None:
             return self._problem
         if time.time() - latest.made > 3600 * (hours := self._settings.forecast.stale_h):
@@ -81,9 +73,15 @@ class LiveForecast:
     def _refresh(self) -> None:
         hide_http_logs()
         forecast, pause_s = self._settings.forecast, 0.0
-        while not self._stop.wait(pause_s):
+        read: Callable[[], Forecast] = partial(_from_open_meteo, forecast)
+        speed = 1.0
+        if forecast.file:
+            read = self._from_file
+        elif self._own and not forecast.open_meteo:
+            read, speed = self._own, self._speed
+        while not self._stop.wait(pause_s / speed):
             try:
-                self._latest = self._from_file() if forecast.file else _from_open_meteo(forecast)
+                self._latest = read()
                 self._problem, pause_s = "", _WEB_S
             except Exception as error:  # only our own messages are known to hold no key
                 cause = (
@@ -95,7 +93,7 @@ class LiveForecast:
             pause_s = _FILE_S if forecast.file else pause_s
             self._tried.set()
 
-    def _from_file(self) -> _Forecast:
+    def _from_file(self) -> Forecast:
         """Its times are the site's, unless it or `weather_file.time_zone` says otherwise."""
         from zonepilot.io.weather_csv import read_weather_csv
 
@@ -119,7 +117,7 @@ class LiveForecast:
         ghi_w_m2 = series.ghi_w_m2 if series.ghi_w_m2.any() else seconds * np.nan
         if not sound.any():
             raise InputError(series.gaps[0].problem)
-        return _Forecast(made, seconds[sound], series.outdoor_temp_c[sound], ghi_w_m2[sound])
+        return Forecast(made, seconds[sound], series.outdoor_temp_c[sound], ghi_w_m2[sound])
 
 
 def _zone_name(site_time: datetime) -> str:
@@ -131,7 +129,7 @@ def _zone_name(site_time: datetime) -> str:
     return "UTC"
 
 
-def _from_open_meteo(settings: ForecastSettings) -> _Forecast:
+def _from_open_meteo(settings: ForecastSettings) -> Forecast:
     """Its temperature is that on the hour, and its sun the mean of the hour before."""
     import httpx2
 
@@ -150,6 +148,4 @@ def _from_open_meteo(settings: ForecastSettings) -> _Forecast:
     seconds, outdoor_c, ghi_w_m2 = rows[:, np.isfinite(rows).all(axis=0) & (np.abs(rows[1]) < _POSSIBLE_C)]
     if len(seconds) < 2:
         raise InputError(f"{settings.host} gives no weather")
-    return _Forecast(
-        time.time(), seconds, outdoor_c, np.asarray(np.interp(seconds, seconds - 1800, ghi_w_m2))
-    )
+    return Forecast(time.time(), seconds, outdoor_c, np.asarray(np.interp(seconds, seconds - 1800, ghi_w_m2)))

@@ -11,6 +11,8 @@ import numpy as np
 
 from zonepilot.core.action import Action
 from zonepilot.core.actions.registry import action_space
+from zonepilot.core.arrays import Floats
+from zonepilot.core.comfort_and_tariff import Rate
 from zonepilot.core.decision import Outcome
 from zonepilot.core.observation import Observation, Site, usable_temp_c
 from zonepilot.core.protocols import Plant
@@ -41,11 +43,21 @@ class UnitState(NamedTuple):
     points: tuple[PointState, ...] = ()
 
 
+class Forecast(NamedTuple):
+    """`made` and `seconds` are timestamps. The sun is NaN where it has none."""
+
+    made: float
+    seconds: Floats
+    outdoor_c: Floats
+    ghi_w_m2: Floats
+
+
 class LivePlant(ABC):
     """Its driver waits out each step, on the site's clock. Without `write`, every zone is released.
 
     `read_only` names the zones that are never written.
     `on_alarms` is told, from any thread, of all that is amiss with the plant.
+    `own_forecast` asks the plant for one, and `own_price` gives what it has seen of electricity's, if any.
     """
 
     LEARNT = ("step",)
@@ -56,6 +68,8 @@ class LivePlant(ABC):
         self.site, self.clock, self.step, self._write, self.trial = site, clock, 0, write, trial
         self.read_only: list[str] = []
         self.on_alarms: Callable[[dict[str, str]], None] = lambda alarms: None
+        self.own_forecast: Callable[[], Forecast] | None = None
+        self.own_price: Callable[[], Rate | None] = lambda: None
         self._observed, self._end = clock.step_start(site.step_s), 0.0
 
     def now(self) -> datetime:

@@ -13,7 +13,7 @@ from zonepilot.core.errors import InputError
 from zonepilot.plants.live.claims import PointClaims, lock_devices
 from zonepilot.plants.live.clock import Clock
 from zonepilot.plants.live.command_loop import CommandLoop, Orders, Round
-from zonepilot.plants.live.outputs import outputs_of
+from zonepilot.plants.live.release import outputs_of
 from zonepilot.plants.live.signals import signals_interrupt
 from zonepilot.plants.live.site_map import PointSite
 

@@ -119,10 +119,31 @@ def point_values(
     if OCCUPANCY_COMMAND in keys:  # last, so that our setpoints are there when it starts
         wanted[OCCUPANCY_COMMAND] = zone.states[OCCUPANCY_COMMAND][0]
     return {
-        zone.points[key]: readings[zone.points[key]].to_device(each)
+        zone.points[key]: _settable(each, readings[zone.points[key]], limits)
         for key, each in wanted.items()
         if key in keys
     }
+
+
+def _settable(value: float, reading: Reading, limits: WriteLimits) -> float:
+    """In the device's units: the nearest of its steps that keeps its limits and ours."""
+    wanted, step = reading.to_device(value), reading.step
+    if not step:
+        return wanted
+    nearest = math.floor(wanted / step + 0.5) * step
+    change_k = reading.from_device(nearest) - reading.value
+    nearest -= math.copysign(step, change_k) * (abs(change_k) > limits.max_change_k + _FLOAT32_K)
+    low, high = settable_ends(reading, limits)
+    return round(min(max(nearest, low), high), 3)
+
+
+def settable_ends(reading: Reading, limits: WriteLimits) -> tuple[float, float]:
+    """Of a setpoint with steps, in the device's units. They cross if none is within the safety limits."""
+    low, high = reading.ends
+    low, high = max(low, reading.to_device(limits.low_c)), min(high, reading.to_device(limits.high_c))
+    return -((_FLOAT32_K - low) // reading.step) * reading.step, (
+        high + _FLOAT32_K
+    ) // reading.step * reading.step
 
 
 def out_of_reach(zone: Zone, keys: list[str], limits: WriteLimits, value_of: ValueOf) -> bool:

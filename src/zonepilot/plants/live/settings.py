@@ -2,14 +2,48 @@ from datetime import date
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from zonepilot.core.errors import InputError
+from zonepilot.core.periods import When
 from zonepilot.core.section import Section
-from zonepilot.plants.live.trial import Switchback
+from zonepilot.plants.live.trial import Switchback, Trial
 
-_VARIABLE = r"^[A-Z_][A-Z0-9_]*$"  # capitals only: many keys are valid identifiers, and settings are stored
+VARIABLE = r"^[A-Z_][A-Z0-9_]*$"  # capitals only: many keys are valid identifiers, and settings are stored
+
+
+class SiteSettings(Section):
+    """What the table of every protocol has."""
+
+    name: str = "Site"
+    """What prompts and reports call the building."""
+    time_zone: str | None = None
+    """The site's, such as `Europe/Berlin`. Required."""
+    days: str | None = None
+    """On which we may write, as `Mon-Fri`. Unset, all."""
+    hours: str | None = None
+    """In which we may write, as `06:00-19:00`. Unset, all."""
+    until: date | None = None
+    """The last day on which we may write. Unset, there is none."""
+    switchback: Switchback | None = None
+    """Randomised blocks of days on and off, as for BACnet. It needs a meter."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_time_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name.strip()).key
+        except (KeyError, ValueError, OSError):
+            raise InputError(f"Unknown time zone {name!r}. Write one such as America/Chicago.") from None
+
+    def trial(self, seed: int) -> Trial:
+        period = When.checked({"days": self.days, "hours": self.hours}).period
+        return Trial(period, self.until, self.switchback, seed)
 
 
 class ForecastSettings(Section):
@@ -25,7 +59,7 @@ class ForecastSettings(Section):
         default="https://api.open-meteo.com/v1/forecast", pattern=r"^https?://[^\s@?#\\/]+(/[^\s?#]*)?$"
     )
     """Its address, which differs for a subscription or for a server of your own."""
-    api_key_env: str | None = Field(default=None, pattern=_VARIABLE)
+    api_key_env: str | None = Field(default=None, pattern=VARIABLE)
     """The name of the environment variable that holds a subscription's key."""
     file: Path | None = None
     """In its place, weather in CSV that another program refreshes. `[weather_file]` settles its doubts."""
@@ -48,7 +82,7 @@ class ServiceSettings(Section):
 
     url: str | None = Field(default=None, pattern=r"^https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?$")
     """The address that people use, as `https://hvac.example.org`. Links have it, and its host is allowed."""
-    heartbeat_env: str | None = Field(default=None, pattern=_VARIABLE)
+    heartbeat_env: str | None = Field(default=None, pattern=VARIABLE)
     """The name of the environment variable that holds a URL to call each minute while steps are taken."""
     occupant_k: float = Field(default=1, ge=0, le=2)
     """How far an occupant's vote moves a band."""
@@ -63,7 +97,7 @@ class ServiceSettings(Section):
 
 
 class LiveSettings(Section):
-    webhook_env: str | None = Field(default=None, pattern=_VARIABLE)
+    webhook_env: str | None = Field(default=None, pattern=VARIABLE)
     """The name of the environment variable that holds an address, to which a live run posts its alarms."""
     forecast: ForecastSettings = ForecastSettings()
     service: ServiceSettings = ServiceSettings()

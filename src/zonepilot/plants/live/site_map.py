@@ -136,3 +136,9 @@ class PointSite:
     """A zone's reading that has not changed for so long is stale."""
     override_h: float = 4
     """With no priority arrays: for how long a person's change keeps its zone from us."""
+    min_write_s: float = 0
+    """Likewise: the least time between two commands to a zone. A release never waits."""
+    settle_s: float = 0
+    """Likewise: how long a write may take to show."""
+    rounding: float = 0.26
+    """How far a device may alter a value, in its own units. Some keep half degrees."""

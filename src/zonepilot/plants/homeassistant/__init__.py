@@ -1,0 +1,1 @@
+"""Thermostats, weather, a meter and prices, through the REST API of Home Assistant."""
