@@ -1,8 +1,10 @@
 # The first of these that can make the environment. PYTHON=/path/to/python names another.
 PYTHON ?= python3.11 python3.12 python3.13 python3 python
 BIN := .venv/bin
+PYTHON_3_14 ?= python3.14
+HOME_ASSISTANT := tests/plants/homeassistant/peer
 
-.PHONY: serve run test quick lint reference install peer
+.PHONY: serve run test quick lint reference install peer homeassistant
 
 # It installs only the extras that the job needs.
 run: .venv/installed-base  ## ARGS="--building OfficeMedium" passes flags on
@@ -30,6 +32,14 @@ reference: install  ## after a change to a flag or a setting
 
 peer:  ## the independent BACnet client, without which one test is skipped
 	cd tests/plants/bacnet/peer && npm ci
+
+homeassistant: $(HOME_ASSISTANT)/.venv/installed  ## the real one, without which its tests are skipped
+
+# Only the few of its modules that the tests load get compiled, as they are first loaded.
+$(HOME_ASSISTANT)/.venv/installed: $(HOME_ASSISTANT)/requirements.txt
+	$(PYTHON_3_14) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --no-compile --requirement $<
+	touch $@
 
 install: .venv/installed  ## every extra, and the tools for development
 

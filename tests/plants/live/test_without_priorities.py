@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from zonepilot.core.units import FAHRENHEIT
 from zonepilot.plants.live.driver import SILENT, Driver, Point, Reading
 from zonepilot.plants.live.point_plant import PointPlant
 from zonepilot.plants.live.release import release_site
+from zonepilot.plants.live.setpoints import WriteLimits
 from zonepilot.plants.live.site_map import PointSite, SiteMap, Zone
 
 KEYS = ("sensor", "heating_setpoint", "cooling_setpoint")
@@ -222,3 +224,87 @@ def test_claims_with_no_saved_value_stop_all_writing(house):
     house.held.write_text(json.dumps({"format": 1, "held": [["den.heating_setpoint", 0]]}))
     with pytest.raises(ValueError, match=r"held\.json is damaged"), house.open():
         pass
+
+
+class Slow(House):
+    """As over a cloud: a write shows only when it is delivered. Its dials have whole °F, 60 to 86."""
+
+    def __init__(self, device):
+        super().__init__(device)
+        zones = tuple(replace(each, heartbeat=None) for each in self.site.map.zones)
+        self.site = replace(self.site, map=SiteMap(zones), min_write_s=7300, settle_s=5000, rounding=1)
+        self.writes, self.on_the_way, self.is_holding = [], {}, None
+
+    def read(self):
+        return {at: replace(each, step=1, ends=(60, 86)) for at, each in super().read().items()}
+
+    def write(self, values):
+        self.writes += [value for point, value in values.items() if point == self.zones["den"][1]]
+        self.on_the_way |= values
+        return {}
+
+    def deliver(self):
+        self.state, self.on_the_way = self.state | self.on_the_way, {}
+
+    def keep_alive(self, is_holding):
+        self.is_holding = is_holding
+
+
+@pytest.fixture
+def slow(house):
+    return Slow(house.beat.device)
+
+
+def test_a_slow_thermostat_is_waited_for_and_written_seldom_even_across_a_restart(slow):
+    with slow.open() as plant:
+        assert step(plant, 20.2, slow.deliver) == ("", "")
+        assert step(plant, 21) == ("", "")
+        assert (slow.writes, slow.is_holding) == ([68], True)
+        assert step(plant, 10, slow.deliver) == ("", "")
+        assert slow.writes == [68, 60]
+    assert (slow.writes, slow.is_holding) == ([68, 60, OWN[0]], True)  # until it is seen to be back
+    slow.deliver()
+    with slow.open() as plant:
+        assert slow.is_holding is False
+        assert step(plant) == ("", "")
+    assert set(slow.writes[3:]) <= {OWN[0]}
+
+
+def test_a_write_that_never_shows_is_told_of_and_is_no_override(slow):
+    with slow.open() as plant:
+        assert step(plant) == ("", "")
+        assert "has not taken" in step(plant)[0]
+        assert step(plant, meanwhile=slow.deliver) == ("", "")
+        assert slow.setpoints("den") == OURS
+
+
+def test_a_turn_back_to_the_old_value_wins_once_ours_has_shown(slow):
+    with slow.open() as plant:
+        step(plant, meanwhile=slow.deliver)
+        assert "overrides" in step(plant, meanwhile=lambda: slow.turn("den", OWN[0]))[0]
+
+
+def test_a_thermostat_with_no_setpoint_within_the_safety_limits_is_never_written(slow):
+    limits = dict.fromkeys(slow.zones, WriteLimits(31, 35))
+    with closing(PointPlant(slow.site, 3600, True, 60, limits)) as plant:
+        assert "no setpoint within the safety limits" in step(plant)[0]
+    assert slow.writes == []
+
+
+@pytest.mark.parametrize(("found_f", "is_override"), [(OWN[0], False), (72, True)], ids=["reset", "turned"])
+def test_after_an_outage_the_old_value_is_no_override_and_any_other_is(house, found_f, is_override):
+    with house.open() as plant:
+        step(plant, meanwhile=lambda: setattr(house, "silent", True))
+        house.turn("den", found_f)
+        house.silent = False
+        assert ("overrides" in step(plant)[0]) == is_override
+
+
+def test_a_turn_between_a_release_and_the_next_step_wins(house):
+    with house.open() as plant:
+        step(plant, meanwhile=lambda: setattr(house, "silent", True))
+        house.silent = False
+        plant.observe()
+        house.turn("den", 72)
+        assert "overrides" in step(plant)[0]
+    assert house.setpoints("den") == [72, OWN[1]]

@@ -79,7 +79,8 @@ def days_of_steps(
     if steps.empty or steps.energy_kwh.isna().all() or steps.outdoor_c.isna().all():
         raise InputError(
             "No step has both a metered energy and an outdoor temperature. "
-            "A site file maps them as bacnet.meters and bacnet.outdoor, or as homeassistant.meter and weather."
+            "A site file maps them as bacnet.meters and bacnet.outdoor, "
+            "or as homeassistant.meter and weather."
         )
     if (again := steps.duplicated("start_s")).mean() > 0.01:
         first = pd.Timestamp((steps.start_s + steps.offset_s)[again].iloc[0], unit="s")

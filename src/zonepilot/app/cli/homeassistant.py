@@ -7,7 +7,7 @@ import typer
 
 from zonepilot.app.cli import options
 from zonepilot.app.cli.options import option
-from zonepilot.app.cli.terminal import print_columns, say
+from zonepilot.app.cli.terminal import say
 from zonepilot.core.errors import InputError
 from zonepilot.core.files import refuse_existing
 
@@ -37,6 +37,7 @@ def discover_command(
     price: Annotated[str | None, option("ENTITY", "A sensor of the price of a kWh, likewise.")] = None,
 ) -> None:
     """Write a site file from the thermostats, their areas and their history. It changes nothing there."""
+    from zonepilot.app.cli.table import print_columns
     from zonepilot.plants.homeassistant.api import Api
     from zonepilot.plants.homeassistant.discovery import discover
     from zonepilot.plants.homeassistant.draft import write_draft

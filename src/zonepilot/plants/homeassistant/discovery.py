@@ -51,7 +51,7 @@ def discover(api: Api, given: HomeAssistantSettings) -> Home:
             remarks.append(f"{entity} is left out: it cannot heat or cool a room to a setpoint.")
             continue
         kinds[entity] = kind
-        if problem := entities.reading(states[entity], [*PARTS[kind].values()][0], scale).problem:
+        if problem := entities.reading(states[entity], min(PARTS[kind].values()), scale).problem:
             remarks.append(f"{entity} is taken to be of the kind {kind}, and is left alone while {problem}.")
     if not kinds:
         raise InputError("Home Assistant has no thermostat that this token may read.")

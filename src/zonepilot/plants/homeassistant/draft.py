@@ -29,6 +29,7 @@ from zonepilot.plants.live.roles import BOTH, COOLING, HEATING
 _STEP_S = 1800
 _DAYS, _MINUTES_A_ROW, _LEAST_HOURS, _MOST_OTHERS = 10, 5, 6, 20
 _SETBACK_K = 1.0
+_ROOM_K = 3.0  # of the band of a thermostat with one side. Plans may store heat or cold in all of a band.
 _NOMINAL_PRICE = 0.2
 
 
@@ -113,11 +114,7 @@ def _comfort(home: Home, past: _Past) -> str:
             "low": np.clip(low_c, ends_c[0], ends_c[1] - 1),
             "high": np.clip(high_c, ends_c[0] + 1, ends_c[1]),
         }
-        return {
-            f"{side}_{unit}": round(float(home.scale.shown(each)), 1)
-            for side, each in sides.items()
-            if np.isfinite(each)
-        }
+        return {f"{side}_{unit}": round(float(home.scale.shown(each)), 1) for side, each in sides.items()}
 
     bands = [
         {"zones": zone, **when, **band(*sides_c), "occupied": is_occupied}
@@ -154,8 +151,10 @@ def _usual(home: Home, past: _Past, zone: str) -> Iterator[tuple[dict[str, str],
             )
             sides[side, weekend, hour] = known[(len(known) - side) // 2]
         sides[side] += (BOTH in own.points) * HALF_BAND_K * (2 * side - 1)
+    sides[1] = np.where(np.isnan(sides[1]), sides[0].max() + _ROOM_K, sides[1])
+    sides[0] = np.where(np.isnan(sides[0]), sides[1].min() - _ROOM_K, sides[0])
     is_setback = (sides[0] < sides[0].max() - _SETBACK_K) | (sides[1] > sides[1].min() + _SETBACK_K)
-    is_same = np.array_equal(sides[:, 0], sides[:, 1], equal_nan=True)
+    is_same = np.array_equal(sides[:, 0], sides[:, 1])
     for weekend, days in enumerate(["Mon-Sun"] if is_same else ["Mon-Fri", "Sat-Sun"]):
         for _, group in groupby(range(24), lambda hour: sides[:, weekend, hour].tobytes()):  # noqa: B023
             first, *rest = group

@@ -81,7 +81,7 @@ def reading(state: State | None, part: str, scale: Scale) -> Reading:
     if isinstance(value := setpoint(state, part), Failure):
         return Reading(problem=value.cause)
     low, high = (number(attributes.get(key)) for key in ("min_temp", "max_temp"))
-    # It does not convert a step from the thermostat's own unit, and shows °F whole. These are its dials' steps.
+    # As on Home Assistant's own dials. A step is in the thermostat's unit, and °F are shown whole.
     step = number(attributes.get("target_temp_step"))
     step = max(1.0, step) if scale == FAHRENHEIT else step if step > 0 else 0.5
     ends = (low, high) if low < high else (scale.shown(7.0), scale.shown(35.0))

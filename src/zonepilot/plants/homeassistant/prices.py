@@ -25,7 +25,7 @@ class Prices:
     """By the quarter of an hour. One thread adds, and any may take the `rate`, which repeats last week's."""
 
     def __init__(self, entity: str) -> None:
-        self.entity, self._known = entity, dict[int, float]()
+        self.entity, self._known, self._earliest = entity, dict[int, float](), 0
         self.rate: Rate | None = None
 
     def recall(self, api: Api, now: datetime) -> None:
@@ -44,7 +44,8 @@ class Prices:
         if known == self._known:
             return
         end = max(known) + 1
-        days = min(max((end - min(known)) // _A_DAY, 1), _KEPT_DAYS)
+        self._earliest = min(*known, self._earliest or end)
+        days = min(max((end - self._earliest) // _A_DAY, 1), _KEPT_DAYS)
         first = min(end - days * _A_DAY, int(now.timestamp()) // _QUARTER_S - _A_DAY // 4)
         self._known = {
             quarter: each for quarter, each in known.items() if quarter >= end - _KEPT_DAYS * _A_DAY

@@ -31,7 +31,7 @@ class ThermostatSettings(Section):
     entity: str = Field(pattern=f"^climate{_ID}")
     """Such as `climate.lounge`."""
     kind: Kind
-    """`heat`, `cool`, or in the mode `heat_cool` a `range` or a `single` setpoint. Other modes are left alone."""
+    """`heat` or `cool` or, for the mode `heat_cool`, `range` or `single`. In other modes it is left alone."""
     reports_action: bool = False
     """Its `hvac_action` says when it is heating or cooling, which helps `adaptive` to learn."""
     write: bool = True
