@@ -60,6 +60,7 @@ def write_draft(api: Api, home: Home, out: Path) -> list[str]:
             f"# {home.site.price} takes the place of this, once it has been read.\nprice_per_kwh = {price}\n"
         )
         values["objective"] = "cost"
+        remarks.append(f"If you heat with gas, give its gas_price_per_kwh in {paths['tariff'].name}.")
     columns = _columns(home, past)
     if columns and find_spec("pandas"):
         texts["history"], values["history_file"] = _csv(past, columns), _history_file(columns)
@@ -98,7 +99,7 @@ def _past(api: Api, home: Home) -> _Past:
             ("" if key == "meter" else zone, key): row
             for zone, key, row in zip(zones, keys, rows, strict=True)
         }
-    if (meter := home.site.meter) and not entities.reading(home.states[meter], "meter", home.scale).is_power:
+    if (meter := home.site.meter) and home.states[meter]["attributes"]["unit_of_measurement"] in entities.KWH:
         gains_kwh = np.diff(values["", "meter"], append=np.nan)
         values["", "meter"] = np.where(gains_kwh >= 0, gains_kwh * 60_000, np.nan)
     return _Past(seconds, values)
