@@ -16,10 +16,10 @@ serve: .venv/installed-serve  ## with the local model that reads notes
 quick: SELECT := -m "not slow"
 
 # Tests start Python hundreds of times, so it is compiled first, in case Python is set to keep no bytecode.
-# Each of the two processes gets one maths thread, or they would contend.
+# Three processes keep two cores busy, as many tests wait for a server. Each gets one maths thread.
 test quick: install
 	$(BIN)/python -m compileall -q src
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(SELECT) $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(SELECT) $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -90,7 +90,8 @@ def write_draft(api: Api, home: Home, out: Path) -> list[str]:
 
 def _past(api: Api, home: Home) -> _Past:
     end = time.time() // (60 * _MINUTES_A_ROW) * 60 * _MINUTES_A_ROW
-    seconds, values = end + 60.0 * np.arange(-_DAYS * 1440, 0), {}
+    seconds = end + 60.0 * np.arange(-_DAYS * 1440, 0)
+    values: dict[tuple[str, str], Floats] = {}
     roles = [(zone, role, *point.name.split("/")) for zone, role, point in home.site.map.roles]
     for entity, group in groupby(roles, lambda each: each[2]):
         zones, keys, _, parts = zip(*group, strict=True)

@@ -66,7 +66,7 @@ class Prices:
 def _to_come(state: State, present: int) -> dict[int, float]:
     """For two days. Only if their price for now is the sensor's own, since they may leave out tax or fees."""
     listed = sorted(dict(_listed(state["attributes"])).items())
-    found = {}
+    found: dict[int, float] = {}
     for (start, price), (end, _) in zip(listed, [*listed[1:], (math.inf, 0.0)], strict=False):
         found |= dict.fromkeys(range(start, int(min(end, start + 4))), price)
     if not math.isclose(
