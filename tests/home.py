@@ -83,6 +83,9 @@ class Home:
         (self.folder / "automations.yaml").write_text(f"- {automation}", encoding="utf-8")
         self.speed, self.fast_from, self._over, self._thread = 1, datetime.now(UTC), threading.Event(), None
         self.start()
+        yesterday = f"history/period/{(self.fast_from - timedelta(days=1)).isoformat()}"
+        query = {"filter_entity_id": PRICE, "end_time": (self.fast_from - timedelta(hours=1)).isoformat()}
+        wait_until(lambda: self.client.get(yesterday, params=query).json(), pause_s=0.2)  # it is committed
 
     def start(self):
         environment = {key: each for key, each in os.environ.items() if not key.startswith("PYTHON")}

@@ -100,7 +100,7 @@ def test_shell_examples_use_real_commands_flags_and_names(code):
         command = ROOT_COMMAND
         while program == "zonepilot" and hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
-        assert program in ("zonepilot", "make", "source", "python")
+        assert program in ("zonepilot", "make", "source", "python", "export")
         if program == "make":
             assert words[0] in " ".join(re.findall(r"^([a-z ]+):", text_of(ROOT / "Makefile"), re.M)).split()
         flags = command.make_context(program, words).params if program == "zonepilot" else {}

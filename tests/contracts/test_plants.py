@@ -1,4 +1,7 @@
-"""What every plant must do. A new one in the registry is tested here without more ado."""
+"""What every plant must do. A new one in the registry is tested here without more ado.
+
+Home Assistant takes long to start, so its contract is checked among its own tests.
+"""
 
 from dataclasses import replace
 
@@ -8,8 +11,10 @@ from parts import Cabin, Rig, quick
 from zonepilot import Action, PlantTraits, check_plant
 from zonepilot.plants.registry import PLANTS
 
+NAMES = [name for name in PLANTS if name != "homeassistant"]
 
-@pytest.mark.parametrize("name", PLANTS)
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_built_in_plant_keeps_its_contract(name, site, boptest):
     device = site() if PLANTS[name].live else None
     server = boptest() if name == "boptest" else device
@@ -17,7 +22,7 @@ def test_a_built_in_plant_keeps_its_contract(name, site, boptest):
     assert not (device and device.writes)
 
 
-@pytest.mark.parametrize("name", [name for name in PLANTS if PLANTS[name].live])
+@pytest.mark.parametrize("name", [name for name in NAMES if PLANTS[name].live])
 def test_a_live_plant_keeps_it_with_writing_on(name, site):
     device = site()
     check_plant(settings=quick(**device.values() | {"plant": name, "write": True}))

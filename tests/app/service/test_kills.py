@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from served import Served, site_file
+from served import Served, eventually, site_file
 
 pytestmark = pytest.mark.slow
 BENCHMARK = str(Path(__file__).parents[3] / "benchmarks" / "kills.py")
@@ -24,7 +24,7 @@ def test_the_benchmark_sees_what_is_lost():
     with closing(Served(site_file(), speed=18_000)) as service:
         clients = benchmark["Clients"](service, random.Random(1))
         clients.people()
-        service.wait_steps(4)
+        eventually(lambda: service.rows("SELECT 1 FROM checkpoint WHERE step > 1"))
         assert clients.losses() == []
         service.rows("UPDATE keys SET revoked = 1 WHERE role != 'operator'")
         assert "('link', " in " ".join(clients.losses())

@@ -14,7 +14,7 @@ from command import refusal, zonepilot
 from home import METER, PRICE, PYTHON, ROOMS, Home, price_ct
 from served import Served, eventually
 
-from zonepilot import Action, Settings, load_run
+from zonepilot import Action, Settings, check_plant, load_run
 from zonepilot.core.files import read_toml
 from zonepilot.core.notices import Notices
 from zonepilot.io.catalogue import office_hours_path
@@ -125,6 +125,15 @@ def test_each_kind_keeps_its_mode_step_and_limits_in_either_unit(home, system, o
         home.call("peer.use_units", system="metric")
 
 
+@pytest.mark.parametrize("write", [False, True])
+def test_it_keeps_the_contract_of_every_plant(home, write):
+    zones = {room: {"entity": f"climate.{room}_radiator", "kind": "heat"} for room in ROOMS}
+    site = {"url": home.url, "time_zone": "UTC", "zones": zones, **home.hurry(SPEED)}
+    given = {"plant": "homeassistant", "homeassistant": site, "comfort": office_hours_path(), "step_s": 900}
+    check_plant(settings=Settings(**given, write=write))
+    assert setpoints(home) == OWN
+
+
 def test_a_thermostat_that_is_off_or_unavailable_is_left_alone_and_restored_when_it_is_back(home):
     alarms, kinds = {}, {"lounge_radiator": "heat", "study_radiator": "heat"}
     with opened(home, kinds) as plant:
@@ -219,10 +228,10 @@ def test_a_day_from_discovery_to_release_with_an_override_a_restart_and_a_kill(h
             home.turn("lounge", 24.3)
             return service.zones()["Lounge"]["holder"] == "override"
 
-        eventually(is_overridden)
         own["lounge"], turned = 24.3, home.now()
+        eventually(is_overridden)
         eventually(lambda: is_held("lounge", "Lounge"))
-        assert home.now() - turned > timedelta(hours=3)
+        assert home.now() - turned > timedelta(hours=3.5)
 
         home.stop()
         eventually(lambda: has_alarm("connection"))
@@ -230,7 +239,7 @@ def test_a_day_from_discovery_to_release_with_an_override_a_restart_and_a_kill(h
         eventually(
             lambda: is_held("lounge", "Lounge") and not {"connection", "restart"} & {*service.alarms()}
         )
-        assert has_alarm("restart")
+        eventually(lambda: has_alarm("restart"))
 
         eventually(lambda: is_held("study", "Study west"))
         service.stop(signal.SIGKILL)

@@ -18,9 +18,11 @@ from zonepilot.runs.record.as_log import log_of
 
 
 class Abroad(Cabin):
+    own_forecast = None
+
     def __init__(self, now):
         super().__init__()
-        self.now, self.clock = now, SimpleNamespace(now=lambda: now.astimezone(UTC))
+        self.now, self.clock = now, SimpleNamespace(now=lambda: now.astimezone(UTC), speed=1)
 
     def observe(self):
         return replace(super().observe(), time=self.now)

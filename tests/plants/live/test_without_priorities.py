@@ -274,7 +274,7 @@ def test_a_write_that_never_shows_is_told_of_and_is_no_override(slow):
     with slow.open() as plant:
         assert step(plant) == ("", "")
         assert "has not taken" in step(plant)[0]
-        assert step(plant, meanwhile=slow.deliver) == ("", "")
+        assert step(plant) == step(plant, meanwhile=slow.deliver) == ("", "")
         assert slow.setpoints("den") == OURS
 
 
